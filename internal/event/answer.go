@@ -1,0 +1,95 @@
+package event
+
+import "time"
+
+// Request is everything that the target needs to apply or look up one event.
+type Request struct {
+	// Event has no Body in a lookup.
+	Event Event
+	// Resubmits becomes the ":r1" suffix of the idempotency key.
+	Resubmits int
+	// Document and ETag come from the order's earlier confirmations.
+	Document string
+	ETag     string
+	// FirstSent is the same on every retry, and after a restart, until the event is resubmitted.
+	FirstSent time.Time
+	Trace     Trace
+}
+
+// Verdict is what a call's answer means.
+type Verdict uint8
+
+// The verdicts. The zero value is the safe one.
+const (
+	// VerdictUnknown: the call may have taken effect, or may still.
+	VerdictUnknown Verdict = iota
+	VerdictConfirmed
+	// VerdictRetry: the call certainly had no effect.
+	VerdictRetry
+	// VerdictRejected: no effect, because of the event's content.
+	VerdictRejected
+	// VerdictMisconfigured: no effect, because our own set-up is wrong.
+	VerdictMisconfigured
+	// VerdictEarly: nothing was sent, because the request needs a document that the order does not have yet.
+	VerdictEarly
+	// VerdictUnsent: the claim was never used.
+	VerdictUnsent
+)
+
+// Class names the kind of a failure, for people and for filters.
+type Class string
+
+// The classes of failure.
+const (
+	ClassUnreachable    Class = "unreachable"     // no connection was made
+	ClassUnavailable    Class = "unavailable"     // the target asked us to come back later
+	ClassTimeout        Class = "timeout"         // no answer in time
+	ClassConnectionLost Class = "connection_lost" // the connection broke, or a gateway lost its own
+	ClassServerError    Class = "server_error"    // an answer that proves nothing
+	ClassStillRunning   Class = "still_running"   // an idempotent target is busy with the same key
+	ClassMisconfigured  Class = "misconfigured"   // credentials, address or method
+	ClassBusiness       Class = "business"        // the target refused the content
+	ClassInvalid        Class = "invalid"         // parsing, schema or mapping failed
+	ClassConflict       Class = "conflict"        // a known version with other content
+	ClassOwnerLost      Class = "owner_lost"      // claimed by an owner that recorded no result
+	ClassBehind         Class = "behind"          // waits for an earlier event of its sequence
+	ClassHeld           Class = "held"            // waits for another version of its order
+	ClassResubmitted    Class = "resubmitted"     // waits for its turn after a resubmission
+	ClassOperator       Class = "operator"        // decided by a person
+)
+
+// Answer is the classified result of one call.
+type Answer struct {
+	Verdict Verdict
+	Class   Class
+	// Status is the HTTP status, or zero.
+	Status int
+	// Reason is bounded, valid UTF-8, and free of secrets.
+	Reason     string
+	Document   string
+	ETag       string
+	RetryAfter time.Duration
+	// Suspicious marks a rejection that a wrong address or credential would also cause.
+	Suspicious bool
+}
+
+// Presence is what a lookup said.
+type Presence uint8
+
+// The answers of a lookup. The zero value says nothing.
+const (
+	LookupFailed Presence = iota
+	Found
+	Absent
+)
+
+// Finding is the result of one lookup.
+type Finding struct {
+	Presence Presence
+	Document string
+	ETag     string
+	// Hits above one mean that the target holds the event more than once.
+	Hits int
+	// Reason says why a lookup failed.
+	Reason string
+}
