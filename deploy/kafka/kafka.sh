@@ -31,8 +31,8 @@ EOF
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 jars=${XDG_CACHE_HOME:-$HOME/.cache}/eoio/kafka-$(cksum <"$here/pom.xml" | cut -d' ' -f1)
 readonly here jars
-readonly -i start_timeout_seconds=180 stop_timeout_seconds=60
-readonly -i controller_port_offset=10 sasl_port_offset=20
+declare -ri start_timeout_seconds=180 stop_timeout_seconds=60
+declare -ri controller_port_offset=10 sasl_port_offset=20
 readonly sasl_user=eoio sasl_password=eoio-secret
 readonly -a java_options=(-cp "$jars/*" "-Dlog4j2.configurationFile=$here/log4j2.properties")
 # Tools live for a second or two, so starting quickly matters more than running quickly.
