@@ -1,0 +1,211 @@
+package gate
+
+import (
+	"container/list"
+	"slices"
+)
+
+// maxPassedOver bounds how often a lane with no call yields to reserves, which can add up to all of a small limit.
+const maxPassedOver = 16
+
+// lane is the queue of one topic's waiters, oldest first.
+type lane struct {
+	topic      string
+	share      float64
+	waiters    list.List
+	calls      int
+	passedOver int
+}
+
+type waiter struct {
+	home     *pool
+	lane     *lane
+	failures int
+	turn     uint64
+	place    *list.Element
+}
+
+// rank orders lanes before turns are compared. The lowest goes first.
+type rank int
+
+const (
+	starved rank = iota
+	belowReserve
+	ordinary
+)
+
+func (l *lane) rank(limit int) rank {
+	switch {
+	case l.passedOver >= maxPassedOver:
+		return starved
+	case l.share > 0 && l.calls < max(1, int(l.share*float64(limit)+0.5)):
+		return belowReserve
+	default:
+		return ordinary
+	}
+}
+
+func (g *Gate) lane(topic string) *lane {
+	for _, l := range g.lanes {
+		if l.topic == topic {
+			return l
+		}
+	}
+	l := &lane{topic: topic, share: g.config.Reserves[topic]}
+	g.lanes = append(g.lanes, l)
+	return l
+}
+
+func (p *pool) waiter(topic string) *waiter {
+	for _, w := range p.waiters {
+		if w.lane.topic == topic {
+			return w
+		}
+	}
+	return nil
+}
+
+func (g *Gate) enqueue(home *pool, request Request) {
+	w := home.waiter(request.Lane)
+	if w == nil {
+		g.lastTurn++
+		g.waiting++
+		w = &waiter{home: home, lane: g.lane(request.Lane), turn: g.lastTurn}
+		w.place = w.lane.waiters.PushBack(w)
+		home.waiters = append(home.waiters, w)
+		g.refresh(home)
+	}
+	w.failures = request.Failures
+}
+
+func (g *Gate) dequeue(w *waiter) {
+	g.waiting--
+	w.lane.waiters.Remove(w.place)
+	w.home.waiters = slices.DeleteFunc(w.home.waiters, func(other *waiter) bool { return other == w })
+	g.refresh(w.home)
+}
+
+// Cancel drops a waiting request, and takes back a permit for it that Poll has not handed out yet.
+func (g *Gate) Cancel(shard int32, lane string) {
+	p := g.pools[shard]
+	if p == nil {
+		return
+	}
+	if w := p.waiter(lane); w != nil {
+		g.dequeue(w)
+	}
+	for {
+		permit, found := g.takeNotice(0, shard, lane)
+		if !found {
+			return
+		}
+		g.giveBack(permit.ID)
+	}
+}
+
+func (g *Gate) takeNotice(from int, shard int32, lane string) (Permit, bool) {
+	for i := from; i < len(g.notices); i++ {
+		if n := g.notices[i]; n.Granted && n.Shard == shard && n.Permit.Lane == lane {
+			g.notices = slices.Delete(g.notices, i, i+1)
+			return n.Permit, true
+		}
+	}
+	return Permit{}, false
+}
+
+// dispatch grants permits until something forbids the next.
+func (g *Gate) dispatch() {
+	g.leaseWanted = false
+	for g.waiting > 0 && g.admits() {
+		lender := g.lender()
+		w := g.next(lender != nil)
+		if w == nil {
+			if g.leaseWanted = lender == nil; g.leaseWanted {
+				g.askForLeases()
+			}
+			return
+		}
+		g.grant(w, lender)
+	}
+}
+
+func (g *Gate) admits() bool {
+	if g.taken >= g.slots || g.now.Before(g.pace.next) {
+		return false
+	}
+	if g.Flowing() {
+		return g.running < g.ceiling()
+	}
+	return g.breaker.probeBar(g.now) > 0
+}
+
+// next picks the waiter to serve among those that can have a slot, or nil.
+func (g *Gate) next(canBorrow bool) *waiter {
+	var best *waiter
+	consider := func(w *waiter) {
+		if best == nil || g.precedes(w, best) {
+			best = w
+		}
+	}
+	if canBorrow {
+		for _, l := range g.lanes {
+			for e := l.waiters.Front(); e != nil; e = e.Next() {
+				consider(e.Value.(*waiter))
+				if g.Flowing() {
+					break // only a probe is chosen by something other than its turn
+				}
+			}
+		}
+	} else {
+		for e := g.selfServing.Front(); e != nil; e = e.Next() {
+			for _, w := range e.Value.(*pool).waiters {
+				consider(w)
+			}
+		}
+	}
+	if best != nil && !g.Flowing() && best.failures >= g.breaker.probeBar(g.now) {
+		return nil
+	}
+	return best
+}
+
+func (g *Gate) precedes(a, b *waiter) bool {
+	if g.Flowing() {
+		limit := min(g.slots, g.ceiling())
+		if rankA, rankB := a.lane.rank(limit), b.lane.rank(limit); rankA != rankB {
+			return rankA < rankB
+		}
+	} else if a.failures != b.failures {
+		return a.failures < b.failures
+	}
+	return a.turn < b.turn
+}
+
+func (g *Gate) grant(w *waiter, lender *pool) {
+	g.lastID++
+	permit := Permit{ID: g.lastID, Lane: w.lane.topic}
+	c := &call{pool: w.home, lane: w.lane}
+	if !w.home.free() {
+		c.pool, permit.NotAfter = lender, lender.leasedUntil
+	}
+	g.calls[permit.ID] = c
+	g.running++
+	c.pool.running++
+	c.lane.calls++
+	if g.Flowing() {
+		c.cohort = g.throttle.enrol(g.running)
+	} else {
+		c.probe = g.breaker.startProbe(g.now, w.failures)
+	}
+	g.pace.take(g.now, g.interval())
+	g.dequeue(w)
+	g.refresh(c.pool)
+	for _, l := range g.lanes {
+		if l.calls == 0 && l.waiters.Len() > 0 {
+			l.passedOver++
+		} else {
+			l.passedOver = 0
+		}
+	}
+	g.notices = append(g.notices, Notice{Shard: w.home.shard, Permit: permit, Granted: true})
+}
