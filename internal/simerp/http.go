@@ -1,0 +1,233 @@
+package simerp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const maxBodyBytes = 16 << 20
+
+var (
+	bodyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	digestSeed  = maphash.MakeSeed()
+)
+
+// ServeHTTP answers these routes:
+//
+//	POST, PUT, PATCH /orders[/{id}]                201 {"documentNumber"}
+//	GET /documents?order=&version=[&customer=]     200 {"documentNumber", "count", "documents"}, or 404
+//	GET /health                                    200, or 503 while down
+//	GET /books, GET /stats                         the documents and the counts, whatever the faults
+//
+// Errors are {"error": {"message"}}.
+func (e *ERP) ServeHTTP(w http.ResponseWriter, r *http.Request) { e.routes.ServeHTTP(w, r) }
+
+func (e *ERP) newRoutes() *http.ServeMux {
+	routes := http.NewServeMux()
+	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch} {
+		routes.HandleFunc(method+" /orders", e.serveOrder)
+		routes.HandleFunc(method+" /orders/{id}", e.serveOrder)
+		// The router takes the id %2F for a trailing slash.
+		routes.HandleFunc(method+" /orders/{$}", e.serveOrder)
+	}
+	routes.HandleFunc("GET /documents", e.serveLookup)
+	routes.HandleFunc("GET /health", e.serveHealth)
+	routes.HandleFunc("GET /books", e.serveBooks)
+	routes.HandleFunc("GET /stats", e.serveStats)
+	return routes
+}
+
+func (e *ERP) serveOrder(w http.ResponseWriter, r *http.Request) {
+	e.count(func(s *Stats) { s.Calls++ })
+	// The body is read first, because only then does the server notice a client that leaves.
+	call, err := e.readCall(w, r)
+	reply, turnedAway := turnAway(w, r, e.Faults())
+	switch {
+	case turnedAway:
+	case err != nil:
+		reply = Reply{Status: http.StatusBadRequest, Message: err.Error()}
+	default:
+		reply = e.Apply(call)
+	}
+	switch {
+	case reply.Silence != "":
+		e.keepSilent(w, r, reply)
+	case reply.Document != "":
+		writeJSON(w, reply.Status, struct {
+			Number string `json:"documentNumber"`
+		}{reply.Document})
+	default:
+		e.count(func(s *Stats) { s.Failed++ })
+		writeError(w, reply.Status, reply.Message)
+	}
+}
+
+func (e *ERP) readCall(w http.ResponseWriter, r *http.Request) (Call, error) {
+	body, _ := bodyBuffers.Get().(*bytes.Buffer)
+	defer bodyBuffers.Put(body)
+	body.Reset()
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes)); err != nil {
+		return Call{}, fmt.Errorf("reading the body: %w", err)
+	}
+	posting, err := e.fields.Read(body.Bytes())
+	if err != nil {
+		return Call{}, err
+	}
+	if posting.Order, err = e.orderOf(posting.Order, r.PathValue("id")); err != nil {
+		return Call{}, err
+	}
+	posting.IdempotencyKey = strings.Trim(r.Header.Get("Idempotency-Key"), `"`)
+	return Call{Posting: posting, Digest: maphash.Bytes(digestSeed, body.Bytes())}, nil
+}
+
+// orderOf refuses a path that names another order than the body, which is how a wrongly encoded id shows.
+func (e *ERP) orderOf(inBody, inPath string) (string, error) {
+	switch {
+	case inBody == "" && inPath == "":
+		return "", errors.New("neither the body nor the path names an order")
+	case inBody == "":
+		return inPath, nil
+	case inPath == "", inPath == inBody,
+		slices.ContainsFunc(e.books.Order(inBody), func(d Document) bool { return d.Number == inPath }):
+		return inBody, nil
+	default:
+		return "", fmt.Errorf("the path names %.80q, which is neither the order %.80q nor one of its documents", inPath, inBody)
+	}
+}
+
+// turnAway returns the reply to a request that meets an outage or lacks the token, and sets its headers.
+func turnAway(w http.ResponseWriter, r *http.Request, faults Faults) (Reply, bool) {
+	switch {
+	case faults.Down:
+		if faults.RetryAfter > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(int((faults.RetryAfter+time.Second-1)/time.Second)))
+		}
+		return Reply{Status: http.StatusServiceUnavailable, Message: "down for maintenance"}, true
+	case faults.Token != "" && r.Header.Get("Authorization") != "Bearer "+faults.Token:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		return Reply{Status: http.StatusUnauthorized, Message: "the bearer token is missing or wrong"}, true
+	default:
+		return Reply{}, false
+	}
+}
+
+func (e *ERP) keepSilent(w http.ResponseWriter, r *http.Request, reply Reply) {
+	if reply.Silence == BadGateway {
+		writeError(w, http.StatusBadGateway, "the gateway lost its connection to the ERP")
+		return
+	}
+	if reply.Silence == Hang {
+		ctx := r.Context()
+		if reply.HangFor > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, reply.HangFor)
+			defer cancel()
+		}
+		select {
+		case <-ctx.Done():
+		case <-e.life.Done():
+		}
+	}
+	// This is net/http's way to drop a connection without an answer.
+	panic(http.ErrAbortHandler)
+}
+
+func (e *ERP) serveLookup(w http.ResponseWriter, r *http.Request) {
+	e.count(func(s *Stats) { s.Lookups++ })
+	faults := e.Faults()
+	if reply, turnedAway := turnAway(w, r, faults); turnedAway {
+		writeError(w, reply.Status, reply.Message)
+		return
+	}
+	switch faults.Lookup {
+	case LookupFails:
+		writeError(w, http.StatusInternalServerError, "the search index is unavailable")
+	case LookupAbsent:
+		writeFound(w, nil)
+	case LookupFound:
+		writeFound(w, []Document{{Number: "0"}})
+	case LookupLoginPage:
+		w.Header().Set("Content-Type", "text/html")
+		_, _ = io.WriteString(w, "<!doctype html><title>Log on</title><form method=post></form>")
+	default:
+		e.lookUp(w, r)
+	}
+}
+
+func (e *ERP) lookUp(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	version, err := readVersion(query.Get("version"))
+	switch {
+	case err != nil:
+		writeError(w, http.StatusBadRequest, err.Error())
+	case query.Get("order") == "":
+		writeError(w, http.StatusBadRequest, "the lookup needs ?order=ID&version=N")
+	default:
+		writeFound(w, e.books.Find(query.Get("customer"), query.Get("order"), version))
+	}
+}
+
+func writeFound(w http.ResponseWriter, documents []Document) {
+	if len(documents) == 0 {
+		writeError(w, http.StatusNotFound, "no such document")
+		return
+	}
+	writeJSON(w, http.StatusOK, struct {
+		Number    string     `json:"documentNumber"`
+		Count     int        `json:"count"`
+		Documents []Document `json:"documents"`
+	}{documents[0].Number, len(documents), documents})
+}
+
+func (e *ERP) serveHealth(w http.ResponseWriter, r *http.Request) {
+	faults := e.Faults()
+	faults.Token = ""
+	if reply, turnedAway := turnAway(w, r, faults); turnedAway {
+		writeError(w, reply.Status, reply.Message)
+		return
+	}
+	writeJSON(w, http.StatusOK, map[string]string{"status": "up"})
+}
+
+func (e *ERP) serveStats(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, struct {
+		Documents int `json:"documents"`
+		Stats
+	}{e.books.Len(), e.Stats()})
+}
+
+// serveBooks streams one JSON array, which may be far larger than the books themselves.
+func (e *ERP) serveBooks(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	encoder, separator := json.NewEncoder(w), ""
+	_, _ = io.WriteString(w, "[\n")
+	for document := range e.books.All() {
+		_, _ = io.WriteString(w, separator)
+		if encoder.Encode(document) != nil {
+			return
+		}
+		separator = ","
+	}
+	_, _ = io.WriteString(w, "]\n")
+}
+
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, map[string]map[string]string{"error": {"message": message}})
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) //nolint:errchkjson // It fails only when the client has left.
+}
