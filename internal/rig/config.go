@@ -1,0 +1,98 @@
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	configFile = "eoio.yaml"
+	stateDir   = "state"
+)
+
+// Config is what goes into eoio.yaml; a zero field is left out. It spells the keys itself, apart
+// from the code that reads them, so that renaming one breaks a test.
+type Config struct {
+	Name       string `yaml:"name"`
+	Kafka      Kafka  `yaml:"kafka"`
+	Partitions int    `yaml:"partitions,omitempty"`
+	Ordering   string `yaml:"ordering,omitempty"`
+	Target     Target `yaml:"target"`
+	Retry      Retry  `yaml:"retry,omitempty"`
+	// More is YAML with further top-level keys.
+	More string `yaml:"-"`
+}
+
+// Kafka is the kafka section.
+type Kafka struct {
+	Brokers        []string      `yaml:"brokers"`
+	SessionTimeout time.Duration `yaml:"session_timeout,omitempty"`
+}
+
+// Target is the target section.
+type Target struct {
+	Method        string        `yaml:"method,omitempty"`
+	URL           string        `yaml:"url"`
+	Timeout       time.Duration `yaml:"timeout,omitempty"`
+	Settle        time.Duration `yaml:"settle,omitempty"`
+	MaxInFlight   int           `yaml:"max_in_flight,omitempty"`
+	IdempotentFor time.Duration `yaml:"idempotent_for,omitempty"`
+	Document      string        `yaml:"document,omitempty"`
+	Lookup        Lookup        `yaml:"lookup,omitempty"`
+}
+
+// Lookup is the target.lookup section.
+type Lookup struct {
+	URL string `yaml:"url,omitempty"`
+}
+
+// Retry is the retry section.
+type Retry struct {
+	Attempts   int           `yaml:"attempts,omitempty"`
+	Backoff    time.Duration `yaml:"backoff,omitempty"`
+	MaxBackoff time.Duration `yaml:"max_backoff,omitempty"`
+}
+
+// write makes dir the home of one process, with a state directory and an address of its own.
+func (c Config) write(dir, listen string) error {
+	text, err := yaml.Marshal(struct {
+		Config   `yaml:",inline"`
+		StateDir string `yaml:"state_dir"`
+		Listen   string `yaml:"listen"`
+	}{c, filepath.Join(dir, stateDir), listen})
+	if err != nil {
+		return fmt.Errorf("encoding the configuration: %w", err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, configFile), append(text, c.More...), 0o600)
+}
+
+// These ports are below those that systems give to outgoing connections, one of which could
+// otherwise take a port between our choosing it and an instance's listening on it.
+const firstPort, portCount = 21000, 8000
+
+var (
+	portOffset  = rand.IntN(portCount)
+	portsChosen atomic.Int32
+)
+
+// FreeAddress returns a loopback address that nothing listens on, a different one each time.
+func FreeAddress() (string, error) {
+	for range portCount {
+		address := fmt.Sprintf("127.0.0.1:%d", firstPort+(portOffset+int(portsChosen.Add(1)))%portCount)
+		if listener, err := net.Listen("tcp", address); err == nil {
+			return address, listener.Close()
+		}
+	}
+	return "", errors.New("no free port on 127.0.0.1")
+}
