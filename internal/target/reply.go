@@ -1,0 +1,150 @@
+package target
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/eoio/eoio/internal/event"
+)
+
+// The bounds on what is read from the target and kept.
+const (
+	maxReplyBytes       = 1 << 20
+	maxReplyHeaderBytes = 256 << 10
+	maxReasonBytes      = 512
+	maxIdentifierBytes  = 512
+	minRetryAfter       = time.Second
+	maxRetryAfter       = 15 * time.Minute
+)
+
+// reply is what came of one request.
+type reply struct {
+	// err is set when no status arrived. The target may then have the request, unless connected is false.
+	err       error
+	connected bool
+
+	status int
+	header http.Header
+	body   []byte
+	// incomplete says why body is only a beginning.
+	incomplete string
+
+	decoded   gjson.Result
+	isDecoded bool
+}
+
+func (r *reply) readBody(response *http.Response) {
+	const usualBytes = 256
+	size := int64(usualBytes)
+	if response.ContentLength >= 0 {
+		size = min(response.ContentLength, maxReplyBytes) + 1
+	}
+	body := make([]byte, 0, size)
+	var err error
+	for err == nil && len(body) <= maxReplyBytes {
+		if len(body) == cap(body) {
+			body = append(make([]byte, 0, min(2*cap(body), maxReplyBytes+1)), body...)
+		}
+		var n int
+		n, err = response.Body.Read(body[len(body):cap(body)])
+		body = body[:len(body)+n]
+	}
+	if len(body) > maxReplyBytes {
+		r.incomplete = fmt.Sprintf("is longer than %d bytes", maxReplyBytes)
+	} else if !errors.Is(err, io.EOF) {
+		r.incomplete = fmt.Sprintf("was cut off after %d bytes", len(body))
+	}
+	r.body = bytes.TrimPrefix(body, []byte("\xef\xbb\xbf"))
+}
+
+func (r *reply) succeeded() bool { return r.status/100 == 2 }
+
+// json returns a value that does not exist unless the body is whole and valid: half a number is another number.
+func (r *reply) json() gjson.Result {
+	if !r.isDecoded && r.incomplete == "" && json.Valid(r.body) {
+		r.decoded = gjson.ParseBytes(r.body)
+	}
+	r.isDecoded = true
+	return r.decoded
+}
+
+// retryAfter is zero only when the target named no time.
+func (r *reply) retryAfter(now time.Time) time.Duration {
+	values := r.header["Retry-After"]
+	if len(values) == 0 {
+		return 0
+	}
+	var wait time.Duration
+	if seconds, err := strconv.ParseFloat(values[0], 64); (err == nil || errors.Is(err, strconv.ErrRange)) && seconds > 0 {
+		wait = time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+	} else if until, err := http.ParseTime(values[0]); err == nil {
+		// The target's clock may differ from ours.
+		if targetNow, err := http.ParseTime(r.header.Get("Date")); err == nil {
+			now = targetNow
+		}
+		wait = until.Sub(now)
+	}
+	return min(max(wait, minRetryAfter), maxRetryAfter)
+}
+
+// replyPath is a path in a JSON reply, as names escaped for gjson. A nil path leads to nothing.
+type replyPath []string
+
+func compilePath(key, text string) (replyPath, error) {
+	if text == "" {
+		return nil, nil
+	}
+	if rest, rooted := strings.CutPrefix(text, "$."); rooted {
+		return nil, badConfig(key, "write the path without its root, as %q", rest)
+	}
+	names, err := event.SplitPath(text)
+	if err != nil {
+		return nil, badConfig(key, "%v", err)
+	}
+	for i, name := range names {
+		names[i] = gjson.Escape(name)
+	}
+	return names, nil
+}
+
+func (p replyPath) in(value gjson.Result) gjson.Result {
+	if p == nil {
+		return gjson.Result{}
+	}
+	for _, name := range p {
+		value = member(value, name)
+	}
+	return value
+}
+
+// member keeps gjson from searching inside a string that looks like JSON.
+func member(value gjson.Result, name string) gjson.Result {
+	if value.Type != gjson.JSON {
+		return gjson.Result{}
+	}
+	return value.Get(name)
+}
+
+// valueText keeps a number as written, because a float would round a long one.
+func valueText(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
+}
+
+func documentText(value gjson.Result) string {
+	if value.Type != gjson.String && value.Type != gjson.Number {
+		return ""
+	}
+	return valueText(value)
+}

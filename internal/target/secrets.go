@@ -1,0 +1,141 @@
+package target
+
+import (
+	"cmp"
+	"encoding/base64"
+	"html"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var (
+	credentialName = regexp.MustCompile(`(?i)auth|token|secret|key|pass|pwd|cookie|sig|credential|session`)
+	publicHeaders  = []string{"Accept", "Accept-Language", "Content-Type", "User-Agent", "Host", "Prefer"}
+)
+
+// Below these lengths a value is too likely to turn up in ordinary text.
+const (
+	minSecretBytes     = 8
+	minPathSecretBytes = 20
+)
+
+// secrets keeps configured values out of what we store, since error pages often repeat the request.
+type secrets struct {
+	// credentials are known by their name or place. suspects are other values long enough to be one.
+	credentials, suspects []string
+	hider                 *strings.Replacer
+}
+
+func collectSecrets(header http.Header, addresses ...*template) secrets {
+	var s secrets
+	for name := range maps.Keys(header) {
+		if !slices.Contains(publicHeaders, name) {
+			s.addHeader(name, header.Get(name))
+		}
+	}
+	for _, address := range addresses {
+		if address != nil {
+			s.addAddress(address)
+		}
+	}
+	var spellings []string
+	for _, secret := range slices.Concat(s.credentials, s.suspects) {
+		spellings = append(spellings, secret, url.QueryEscape(secret), html.EscapeString(secret), strings.ReplaceAll(secret, "/", `\/`))
+	}
+	// Longest first, so that a secret which starts with another is hidden whole.
+	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, spelling := range spellings {
+		pairs = append(pairs, spelling, "[hidden]")
+	}
+	s.hider = strings.NewReplacer(pairs...)
+	return s
+}
+
+func (s *secrets) add(name, value string) {
+	if value != "" && credentialName.MatchString(name) {
+		s.credentials = append(s.credentials, value)
+	} else if len(value) >= minSecretBytes {
+		s.suspects = append(s.suspects, value)
+	}
+}
+
+func (s *secrets) addHeader(name, value string) {
+	s.add(name, value)
+	if name == "Cookie" {
+		for cookie := range strings.SplitSeq(value, ";") {
+			cookieName, content, _ := strings.Cut(cookie, "=")
+			s.add(cookieName, content)
+		}
+		return
+	}
+	scheme, token, _ := strings.Cut(value, " ")
+	s.add(name, token)
+	if login, err := base64.StdEncoding.DecodeString(token); err == nil && strings.EqualFold(scheme, "Basic") {
+		_, password, _ := strings.Cut(string(login), ":")
+		s.add("password", password)
+	}
+}
+
+func (s *secrets) addAddress(address *template) {
+	if user := address.origin.User; user != nil {
+		s.addHeader("Authorization", basicAuthorization(user))
+		s.add("user", user.Username())
+	}
+	for _, p := range address.path {
+		for segment := range strings.SplitSeq(p.literal, "/") {
+			if len(segment) >= minPathSecretBytes && strings.ContainsAny(segment, "0123456789") {
+				s.add("path", segment)
+			}
+		}
+	}
+	for _, p := range address.query {
+		for parameter := range strings.SplitSeq(p.literal, "&") {
+			name, value, named := strings.Cut(parameter, "=")
+			if !named {
+				name, value = "", parameter
+			}
+			decoded, _ := url.QueryUnescape(value)
+			s.add(name, value)
+			s.add(name, decoded)
+		}
+	}
+}
+
+func basicAuthorization(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
+}
+
+// reason makes text fit to store and print: one bounded line of UTF-8. Secrets go before the cut, which could halve one.
+func (s *secrets) reason(text string) string {
+	const ellipsis = "…"
+	var line []byte
+	blank := func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+	for word := range strings.FieldsFuncSeq(s.hider.Replace(text), blank) {
+		if len(line) > 0 {
+			line = append(line, ' ')
+		}
+		if line = append(line, strings.ToValidUTF8(word, "\uFFFD")...); len(line) > maxReasonBytes {
+			return strings.ToValidUTF8(string(line[:maxReasonBytes-len(ellipsis)]), "") + ellipsis
+		}
+	}
+	return string(line)
+}
+
+// identifier returns a copy of a document number or ETag, or "" if it cannot be kept as it is:
+// a shortened or altered one would name something else.
+func (s *secrets) identifier(text string) string {
+	reveals := func(secret string) bool { return len(secret) >= minSecretBytes && strings.Contains(text, secret) }
+	if len(text) > maxIdentifierBytes || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) ||
+		slices.ContainsFunc(s.credentials, reveals) {
+		return ""
+	}
+	return strings.Clone(text)
+}
