@@ -61,7 +61,7 @@ func newRow(p Posting) row {
 	end := 0
 	for i, field := range [...]string{p.Order, p.Customer, p.Status, p.Amount, p.Currency} {
 		end += len(field)
-		r.ends[i] = uint32(end) //nolint:gosec // A body is far smaller.
+		r.ends[i] = uint32(end)
 	}
 	return r
 }
@@ -102,7 +102,7 @@ func (b *Books) add(r row) {
 		b.latest = map[string]int32{}
 	}
 	r.previous = b.newest(r.order())
-	b.latest[r.order()] = int32(len(b.rows)) //nolint:gosec // Memory runs out first.
+	b.latest[r.order()] = int32(len(b.rows))
 	b.rows = append(b.rows, r)
 }
 

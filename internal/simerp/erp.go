@@ -49,7 +49,7 @@ type ERP struct {
 	fields Fields
 	routes *http.ServeMux
 	// life ends with Close, and with it every wait.
-	life context.Context //nolint:containedctx // Calls outlive their requests.
+	life context.Context
 	end  context.CancelFunc
 
 	// mu is taken before the lock of the books.
@@ -65,7 +65,7 @@ func New(options Options) *ERP {
 	e := &ERP{
 		fields: options.Fields.withDefaults(),
 		faults: options.Faults,
-		random: rand.New(rand.NewPCG(options.Seed, 0)), //nolint:gosec // Faults must be repeatable.
+		random: rand.New(rand.NewPCG(options.Seed, 0)),
 		keys:   keyStore{window: options.IdempotentFor, storeErrors: options.StoreErrors, entries: map[string]keyEntry{}},
 	}
 	e.life, e.end = context.WithCancel(context.Background())

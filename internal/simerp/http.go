@@ -229,5 +229,5 @@ func writeError(w http.ResponseWriter, status int, message string) {
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) //nolint:errchkjson // It fails only when the client has left.
+	_ = json.NewEncoder(w).Encode(value)
 }

@@ -34,7 +34,7 @@ func Body(sent checker.Sent, size int) []byte {
 }
 
 func appendString(body []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) //nolint:errchkjson // A string always marshals.
+	quoted, _ := json.Marshal(text)
 	return append(body, quoted...)
 }
 
@@ -48,7 +48,7 @@ func pad(body []byte, size int) []byte {
 	}
 	seed := fnv.New64a()
 	_, _ = seed.Write(body)
-	random := rand.New(rand.NewPCG(seed.Sum64(), 0)) //nolint:gosec // It must be repeatable.
+	random := rand.New(rand.NewPCG(seed.Sum64(), 0))
 
 	body = append(body, opening...)
 	for separator := ""; len(body)+longestLine <= room; separator = "," {

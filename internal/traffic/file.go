@@ -15,7 +15,7 @@ import (
 // ReadFile returns the events of a JSON Lines file, read as the simulated ERP reads a body.
 // A line without a customer, an order or a version is expected to be refused.
 func ReadFile(path, lane string) ([]Event, error) {
-	text, err := os.ReadFile(path) //nolint:gosec // The caller chooses the file.
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading events: %w", err)
 	}

@@ -107,7 +107,7 @@ func newGenerator(options Options) *generator {
 	if len(options.Currencies) == 0 {
 		options.Currencies = []string{"EUR"}
 	}
-	return &generator{Options: options, random: rand.New(rand.NewPCG(options.Seed, 0))} //nolint:gosec // It must be repeatable.
+	return &generator{Options: options, random: rand.New(rand.NewPCG(options.Seed, 0))}
 }
 
 func (g *generator) next() checker.Sent {
