@@ -1,0 +1,29 @@
+package config
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+)
+
+// Log says what is logged, and how.
+type Log struct {
+	Level  string `yaml:"level"`
+	Format string `yaml:"format"`
+}
+
+func defaultLog() Log { return Log{Level: "info", Format: "text"} }
+
+func (l Log) validate() error {
+	return cmp.Or(oneOf("log.level", l.Level, "debug", "info", "warn", "error"), oneOf("log.format", l.Format, "text", "json"))
+}
+
+// Logger returns a logger that writes to out.
+func (l Log) Logger(out io.Writer) *slog.Logger {
+	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+	options := &slog.HandlerOptions{Level: levels[l.Level]}
+	if l.Format == "json" {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
+}

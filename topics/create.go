@@ -1,0 +1,233 @@
+package topics
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/kafka"
+)
+
+// Create makes the topics and the layout that are missing, waits until they can be used, and then checks like Check.
+// Any number of instances may call it at once. When everything exists, it needs no permission to create.
+//
+// Its only change to an existing topic is to raise max.message.bytes on one of ours that is too small for the lanes.
+func Create(ctx context.Context, cluster *kafka.Cluster, settings *config.Config) (*Report, error) {
+	existing, err := takeInventory(ctx, cluster, settings)
+	if err != nil {
+		return nil, err
+	}
+	c := creator{cluster: cluster, settings: settings, existing: existing, limits: sizesOf(settings, existing), created: map[string]bool{}}
+	// The layout comes before the other topics, so that racing instances all create them with the winner's count.
+	layout, err := c.ensureLayout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(layout.conflicts(settings)) == 0 {
+		if err := c.ensureTopics(ctx, specs(settings, existing), layout.Partitions); err != nil {
+			return nil, err
+		}
+		c.raiseLimits(ctx)
+	}
+	if c.changed {
+		if existing, err = c.awaitInventory(ctx); err != nil {
+			return nil, err
+		}
+	}
+	report, err := judge(settings, layout, existing)
+	for i, topic := range report.Topics {
+		report.Topics[i].Created = c.created[topic.Name]
+	}
+	return report, err
+}
+
+type creator struct {
+	cluster  *kafka.Cluster
+	settings *config.Config
+	// existing is what was there before.
+	existing inventory
+	limits   sizes
+
+	changed bool
+	// created has the topics that were missing: true where we, and not another instance, created one.
+	created map[string]bool
+	raised  []string
+}
+
+// firstPartitionCount follows a lane that exists, because its producers already place customers by that count.
+func firstPartitionCount(settings *config.Config, existing inventory) int32 {
+	for _, lane := range settings.LaneTopics() {
+		if topic, exists := existing[lane]; exists {
+			return topic.Partitions()
+		}
+	}
+	return settings.Partitions
+}
+
+func (c *creator) ensureLayout(ctx context.Context) (Layout, error) {
+	names := Names(c.settings.Name)
+	partitions := firstPartitionCount(c.settings, c.existing)
+	if _, exists := c.existing[names.Control()]; !exists {
+		if err := c.ensureTopics(ctx, []spec{controlSpec(names)}, partitions); err != nil {
+			return Layout{}, err
+		}
+	}
+	layout, err := ReadLayout(ctx, c.cluster, names)
+	if !errors.Is(err, ErrNoLayout) {
+		return layout, err
+	}
+	if ledger, exists := c.existing[names.Ledger()]; exists {
+		// State without a layout means that the control topic was deleted. The state's homes must not move.
+		ends, err := c.cluster.WrittenOffsets(ctx, names.Ledger())
+		if err != nil {
+			return Layout{}, err
+		}
+		if slices.Max(slices.Collect(maps.Values(ends))) > 0 {
+			partitions = ledger.Partitions()
+		}
+	}
+	first := Layout{Partitions: partitions, Partitioner: c.settings.Partitioner, Ordering: c.settings.Ordering, OrderScope: c.settings.OrderScope}
+	layout, err = WriteLayout(ctx, c.cluster, names, first)
+	if errors.Is(err, ErrLayoutChanged) {
+		return layout, nil
+	}
+	return layout, err
+}
+
+func (c *creator) ensureTopics(ctx context.Context, wanted []spec, shards int32) error {
+	missing := slices.DeleteFunc(wanted, func(topic spec) bool {
+		_, existed := c.existing[topic.name]
+		_, done := c.created[topic.name]
+		return existed || done
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	c.changed = true
+	replicas, err := c.replicationFactor(ctx)
+	if err != nil {
+		return err
+	}
+	for _, topic := range missing {
+		if err := c.createTopic(ctx, topic, shards, replicas); err != nil {
+			return err
+		}
+	}
+	for _, topic := range missing {
+		// Only a partition's leader answers this, and only once it is ready.
+		err := c.awaitExistence(ctx, func(ctx context.Context) error {
+			_, err := c.cluster.EndOffsets(ctx, topic.name)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for the leaders of the new topic %s: %w", topic.name, err)
+		}
+	}
+	return nil
+}
+
+// awaitExistence is for topics that are known to exist, although a busy broker may not have heard of them yet.
+func (*creator) awaitExistence(ctx context.Context, attempt func(context.Context) error) error {
+	return kafka.Retry(ctx, func(ctx context.Context) error {
+		err := attempt(ctx)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return kerr.LeaderNotAvailable
+		}
+		return err
+	})
+}
+
+// awaitInventory asks until the broker that answers knows of our changes.
+func (c *creator) awaitInventory(ctx context.Context) (inventory, error) {
+	var existing inventory
+	err := c.awaitExistence(ctx, func(ctx context.Context) (err error) {
+		if existing, err = takeInventory(ctx, c.cluster, c.settings); err != nil {
+			return err
+		}
+		for name := range c.created {
+			if _, exists := existing[name]; !exists {
+				return kerr.UnknownTopicOrPartition
+			}
+		}
+		for _, name := range c.raised {
+			if existing[name].number(maxMessageBytes, 0) < c.limits.needed() {
+				return kerr.UnknownTopicOrPartition
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("waiting for the brokers to learn of the new topics: %w", err)
+	}
+	return existing, nil
+}
+
+func (c *creator) replicationFactor(ctx context.Context) (int16, error) {
+	if configured := c.settings.Kafka.ReplicationFactor; configured > 0 {
+		return configured, nil
+	}
+	cluster, err := c.cluster.Admin.BrokerMetadata(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("counting the brokers: %w", kafka.Explain(err))
+	}
+	return int16(min(3, max(1, len(cluster.Brokers)))), nil //nolint:gosec // At most 3.
+}
+
+func (c *creator) createTopic(ctx context.Context, topic spec, partitions int32, replicas int16) error {
+	if topic.single {
+		partitions = 1
+	}
+	settings := topic.creationSettings(c.limits, replicas)
+	values := map[string]*string{}
+	for name, value := range settings {
+		values[name] = &value
+	}
+	var response kadm.CreateTopicResponse
+	err := kafka.Retry(ctx, func(ctx context.Context) (err error) {
+		response, err = c.cluster.Admin.CreateTopic(ctx, partitions, replicas, values, topic.name)
+		return err
+	})
+	switch {
+	case err == nil, errors.Is(err, kerr.TopicAlreadyExists):
+		c.created[topic.name] = err == nil
+		return nil
+	case errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.ClusterAuthorizationFailed):
+		return fmt.Errorf(`topic %s is missing and this login has no permission to create it: run "eoio topics create" with one that has, or "%s"`,
+			topic.name, c.createCommand(topic.name, partitions, replicas, settings))
+	case errors.Is(err, kerr.InvalidReplicationFactor):
+		return fmt.Errorf("creating topic %s with %d replicas: set kafka.replication_factor to what the cluster allows (%w)", topic.name, replicas, err)
+	}
+	return fmt.Errorf("creating topic %s with %d partitions: %w (%s)", topic.name, partitions, err, cmp.Or(response.ErrMessage, "no details"))
+}
+
+func (c *creator) createCommand(topic string, partitions int32, replicas int16, settings map[string]string) string {
+	words := []string{fmt.Sprintf("kafka-topics.sh --bootstrap-server %s --create --topic %s --partitions %d --replication-factor %d",
+		c.settings.Kafka.Brokers[0], topic, partitions, replicas)}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		words = append(words, "--config "+name+"="+settings[name])
+	}
+	return strings.Join(words, " ")
+}
+
+// raiseLimits ignores failures, as the check that follows names the topic and the command to run.
+func (c *creator) raiseLimits(ctx context.Context) {
+	raise := []kadm.AlterConfig{{Op: kadm.SetConfig, Name: maxMessageBytes, Value: new(strconv.FormatInt(c.limits.own(), 10))}}
+	for _, topic := range specs(c.settings, c.existing) {
+		if !topic.carriesEvents || c.existing[topic.name].number(maxMessageBytes, c.limits.own()) >= c.limits.needed() {
+			continue
+		}
+		responses, err := c.cluster.Admin.AlterTopicConfigs(ctx, raise, topic.name)
+		if err == nil && len(responses) == 1 && responses[0].Err == nil {
+			c.changed, c.raised = true, append(c.raised, topic.name)
+		}
+	}
+}
