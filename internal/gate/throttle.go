@@ -22,6 +22,8 @@ const (
 	slowSigmas  = 4
 	// slowTimeouts is the share of timeouts, beyond the usual, that marks a slow target.
 	slowTimeouts = 0.12
+	// One cohort cannot tell a few lost replies from many, so their share is smoothed over this many.
+	timeoutCohorts = 4
 
 	// A cut has helped if latency or timeouts fell to this share.
 	helpedShare = 0.8
@@ -63,6 +65,8 @@ type throttle struct {
 	learnedAt  time.Time
 	timeouts   float64
 	slowStreak int
+	// sinceCut counts the cohorts behind timeouts, which starts afresh at a cut in order to show its effect.
+	sinceCut int
 
 	// beforeCut is the reading that caused the last cut, until the target is no longer slow.
 	beforeCut *reading
@@ -126,6 +130,9 @@ func (t *throttle) leave(c *cohort, now time.Time, slots int) {
 		return
 	}
 	seen := t.read(c)
+	if t.beforeCut != nil && t.timingOut(*t.beforeCut) && t.sinceCut < timeoutCohorts {
+		return
+	}
 	if t.cohorts < warmCohorts || !t.slow(seen) {
 		t.slowStreak, t.futileCuts, t.beforeCut = 0, 0, nil
 		t.learn(now, seen)
@@ -138,9 +145,8 @@ func (t *throttle) leave(c *cohort, now time.Time, slots int) {
 }
 
 func (t *throttle) read(c *cohort) reading {
-	// One cohort is too small to tell a few lost replies from many, so their share is smoothed.
-	const timeoutsWeight = 0.25
-	t.timeouts += timeoutsWeight * (float64(c.timeouts)/float64(c.answers+c.timeouts) - t.timeouts)
+	t.sinceCut = min(t.sinceCut+1, timeoutCohorts)
+	t.timeouts += (float64(c.timeouts)/float64(c.answers+c.timeouts) - t.timeouts) / float64(t.sinceCut)
 	seen := reading{latency: t.baseline.latency, variance: t.baseline.variance, timeouts: t.timeouts}
 	if c.answers > 0 {
 		seen.latency = c.sum / float64(c.answers)
@@ -207,6 +213,9 @@ func (t *throttle) cut(seen reading, peak int) {
 		return
 	}
 	t.beforeCut = &seen
+	if t.timingOut(seen) {
+		t.sinceCut = 0
+	}
 	t.limit = max(1, min(peak, t.ceiling())/2)
 }
 

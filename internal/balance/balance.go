@@ -1,0 +1,61 @@
+// Package balance assigns whole shards to the members of a consumer group. Kafka's own balancers treat
+// each topic apart, and would give partition 3 of two lanes to two members.
+package balance
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// protocol must never change: members that share no protocol name cannot be in one group.
+const protocol = "eoio-shards"
+
+type balancer struct {
+	// The cooperative sticky balancer writes Kafka's standard member metadata, with the owned partitions
+	// and their generation, so Kafka's own tools can describe the group.
+	kgo.GroupBalancer
+	maxInFlight int
+	partitions  func() int32
+}
+
+// New returns a cooperative balancer whose unit is the shard. The group's leader calls partitions at each
+// rebalance for the layout's count; a change of that count alone starts no rebalance.
+func New(maxInFlight int, partitions func() int32) kgo.GroupBalancer {
+	return &balancer{GroupBalancer: kgo.CooperativeStickyBalancer(), maxInFlight: maxInFlight, partitions: partitions}
+}
+
+func (*balancer) ProtocolName() string { return protocol }
+
+func (b *balancer) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
+	consumers, err := kgo.NewConsumerBalancer(b, members)
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading what the group's members subscribe to: %w", err)
+	}
+	return consumers, consumers.MemberTopics(), nil
+}
+
+// Balance runs on the group's leader.
+func (b *balancer) Balance(consumers *kgo.ConsumerBalancer, topics map[string]int32) kgo.IntoSyncAssignment {
+	g := group{shards: b.partitions(), maxInFlight: b.maxInFlight, topics: topics}
+	if g.shards < 1 || g.maxInFlight < 1 {
+		consumers.SetError(fmt.Errorf("assigning shards: the layout has %d partitions and max_in_flight is %d, "+
+			`but both must be at least 1: run "eoio topics check"`, g.shards, g.maxInFlight))
+		return nil
+	}
+	consumers.EachMember(func(joined *kmsg.JoinGroupResponseMember, metadata *kmsg.ConsumerMemberMetadata) {
+		m := member{id: joined.MemberID, generation: metadata.Generation, topics: metadata.Topics, owned: assignment{}}
+		for _, owned := range metadata.OwnedPartitions {
+			m.owned[owned.Topic] = owned.Partitions
+		}
+		g.members = append(g.members, m)
+	})
+	plan, result := g.plan(), consumers.NewPlan()
+	consumers.EachMember(func(joined *kmsg.JoinGroupResponseMember, _ *kmsg.ConsumerMemberMetadata) {
+		for topic, partitions := range plan[joined.MemberID] {
+			result.AddPartitions(joined, topic, partitions)
+		}
+	})
+	return result
+}

@@ -1,0 +1,188 @@
+package gate
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/eoio/eoio/internal/event"
+)
+
+var (
+	unavailable  = event.Answer{Verdict: event.VerdictRetry, Class: event.ClassUnavailable, Status: 503}
+	unreachable  = event.Answer{Verdict: event.VerdictRetry, Class: event.ClassUnreachable}
+	unauthorized = event.Answer{Verdict: event.VerdictMisconfigured, Class: event.ClassMisconfigured, Status: 401}
+	notFound     = event.Answer{Verdict: event.VerdictRejected, Class: event.ClassBusiness, Status: 404, Suspicious: true}
+)
+
+func (r *rig) call(result Result) Judgement {
+	r.t.Helper()
+	r.pass(time.Millisecond)
+	result.Began = r.now
+	return r.Finish(r.now, r.must(Request{}).ID, result)
+}
+
+func TestWhatOpensTheBreaker(t *testing.T) {
+	for name, test := range map[string]struct {
+		calls, events, customers int
+		answer                   event.Answer
+		suspect                  bool
+		want                     Cause
+	}{
+		"five events":             {5, 5, 1, unavailable, false, CauseOutage},
+		"four events, often":      {40, 4, 1, unavailable, false, ""},
+		"suspects":                {40, 40, 1, unavailable, true, ""},
+		"one suspect unreachable": {5, 1, 1, unreachable, true, CauseOutage},
+		"a 401":                   {1, 1, 1, unauthorized, false, CauseMisconfigured},
+		"a suspect's 401":         {9, 1, 1, unauthorized, true, ""},
+		"404 for five customers":  {20, 20, 5, notFound, false, CauseMisconfigured},
+		"404 for four customers":  {99, 99, 4, notFound, false, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Config{MaxInFlight: 8}, 1)
+			for i := range test.calls {
+				r.call(Result{
+					Event: fmt.Sprint(i % test.events), Customer: fmt.Sprint(i % test.customers),
+					Answer: test.answer, Suspect: test.suspect,
+				})
+			}
+			if got := r.Status(r.now); got.Cause != test.want || r.Flowing() != (test.want == "") {
+				t.Fatalf("%+v, want cause %q", got, test.want)
+			}
+		})
+	}
+}
+
+func TestProbingAndReturn(t *testing.T) {
+	r := newRig(t, Config{MaxInFlight: 8, Failures: 1}, 8)
+	straggler, later := r.must(Request{}), unavailable
+	later.RetryAfter = time.Minute
+	r.call(Result{Event: "a", Answer: later})
+	r.Finish(r.now, straggler.ID, Result{Event: "b", Began: start, Answer: confirmed})
+	r.pass(59 * time.Second)
+	r.mustWait(Request{Shard: 1, Failures: 9})
+	r.mustWait(Request{Shard: 2, Failures: 8})
+	r.pass(time.Second)
+	r.Return(r.now, r.granted(2).ID)
+	hanging := r.granted(1)
+	fresh := r.must(Request{Shard: 3})
+	r.mustWait(Request{Shard: 4})
+	r.Cancel(4, "")
+	r.Finish(r.now, fresh.ID, Result{Event: "c", Began: r.now, Answer: confirmed})
+	r.Return(r.now, hanging.ID)
+	for want := 2; want <= 10; want++ {
+		if got := r.Status(r.now).Limit; got != min(want, 8) {
+			t.Fatalf("limit %d, want %d", got, want)
+		}
+		r.call(Result{Answer: confirmed})
+	}
+}
+
+func TestOneBadEventOpensTheBreakerOnce(t *testing.T) {
+	r := newRig(t, Config{MaxInFlight: 8}, 1)
+	bad := Result{Event: "bad", Answer: unauthorized}
+	r.call(bad)
+	r.pass(defaultCooldown)
+	bad.FirstFailed = start
+	r.Finish(r.now, r.must(Request{Failures: 1}).ID, bad)
+	r.call(Result{Event: "good", Answer: confirmed})
+	if !r.call(bad).Answering || !r.Flowing() {
+		t.Fatal("the bad event was not blamed")
+	}
+}
+
+func TestNothingIsRejectedUntilAConfirmation(t *testing.T) {
+	r := newRig(t, Config{MaxInFlight: 8}, 1)
+	for i := range 30 {
+		r.pass(defaultCooldown)
+		got := r.call(Result{Event: fmt.Sprint(i), Customer: fmt.Sprint(i), Answer: notFound}).Answer.Verdict
+		if (got == event.VerdictMisconfigured) != (i >= 19) {
+			t.Fatalf("404 number %d has verdict %d", i+1, got)
+		}
+	}
+	r.pass(defaultCooldown)
+	r.call(Result{Answer: confirmed})
+	if r.call(Result{Answer: notFound}).Answer != notFound {
+		t.Fatal("a 404 is still rewritten")
+	}
+}
+
+func TestHealthCheckComesBeforeProbes(t *testing.T) {
+	r := newRig(t, Config{MaxInFlight: 1, Failures: 1, HealthCheck: true}, 1)
+	r.call(Result{Answer: unreachable})
+	for _, up := range []bool{false, true} {
+		r.pass(defaultCooldown)
+		r.mustWait(Request{})
+		if !r.NeedsHealthCheck(r.now) || r.NeedsHealthCheck(r.now) {
+			t.Fatal("want exactly one check")
+		}
+		r.Health(r.now, up)
+	}
+	r.granted(0)
+}
+
+func TestOnlyPoisonIsParked(t *testing.T) {
+	for name, test := range map[string]struct {
+		fails  func(key string, elapsed time.Duration) bool
+		parked int
+	}{
+		"503 window": {func(_ string, at time.Duration) bool { return at > 5*time.Second && at < 185*time.Second }, 0},
+		"poison":     {func(key string, _ time.Duration) bool { return key[1:] == ":10" && key[0] < '6' }, 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Config{MaxInFlight: 8}, 8)
+			var sequences [8]sequence
+			for r.now.Before(start.Add(200 * time.Second)) {
+				r.pass(10 * time.Millisecond)
+				for shard := range int32(8) {
+					sequences[shard].step(r, shard, test.fails)
+				}
+			}
+			parked := 0
+			for _, s := range sequences {
+				parked += min(1, s.parkings)
+			}
+			if parked != test.parked || !r.Flowing() {
+				t.Fatalf("%d parked, want %d: %+v", parked, test.parked, r.Status(r.now))
+			}
+		})
+	}
+}
+
+// sequence sends its events one by one, and parks one after three attempts.
+type sequence struct {
+	version, failures, attempts, parkings int
+	permit                                uint64
+	began, due, firstFailed               time.Time
+}
+
+func (s *sequence) step(r *rig, shard int32, fails func(string, time.Duration) bool) {
+	if r.now.Before(s.due) {
+		return
+	}
+	if s.permit == 0 {
+		if permit, ok := r.Acquire(r.now, Request{Shard: shard, Failures: s.failures}); ok {
+			s.permit, s.began, s.due = permit.ID, r.now, r.now.Add(time.Duration(shard+1)*20*time.Millisecond)
+		}
+		r.Cancel(shard, "")
+		return
+	}
+	key := fmt.Sprint(shard, ":", s.version)
+	result := Result{Event: key, Began: s.began, Answer: confirmed, Suspect: s.attempts > 0, FirstFailed: s.firstFailed}
+	if !fails(key, s.began.Sub(start)) {
+		r.Finish(r.now, s.permit, result)
+		*s = sequence{version: s.version + 1, parkings: s.parkings}
+		return
+	}
+	result.Answer = unavailable
+	if r.Finish(r.now, s.permit, result).Answering {
+		s.attempts++
+	}
+	if s.attempts >= 3 {
+		s.parkings++
+	}
+	if s.failures++; s.failures == 1 {
+		s.firstFailed = r.now
+	}
+	s.permit, s.due = 0, r.now.Add(200*time.Millisecond)
+}
