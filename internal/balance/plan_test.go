@@ -43,7 +43,7 @@ func round(t rapid.TB, g *group) (revoked bool) {
 
 // settle rebalances as clients do, again only after a revocation, and returns each shard's owner.
 func settle(t rapid.TB, g *group) map[int32]string {
-	if round(t, g) && round(t, g) {
+	if rejoins := round(t, g); rejoins && round(t, g) {
 		t.Fatalf("the second round revoked again")
 	}
 	owners := map[int32]string{}

@@ -68,6 +68,8 @@ type cooling struct {
 // probe remembers what it replaced, in case its permit comes back unused.
 type probe struct {
 	replaced cooling
+	// openedAt tells this outage's probes from one that has hung since an earlier outage.
+	openedAt time.Time
 }
 
 func newBreaker(config Config) breaker {
@@ -76,6 +78,7 @@ func newBreaker(config Config) breaker {
 
 // record takes in a result and returns the answer to act on.
 func (b *breaker) record(now time.Time, result Result, probe *probe) event.Answer {
+	isProbe := probe != nil && probe.openedAt.Equal(b.since)
 	if probe == b.probe {
 		b.probe = nil
 	}
@@ -84,11 +87,11 @@ func (b *breaker) record(now time.Time, result Result, probe *probe) event.Answe
 	}
 	switch {
 	case answered(result.Answer):
-		b.recordAnswer(now, result, probe != nil)
+		b.recordAnswer(now, result, isProbe)
 	case !failed(result.Answer), result.Answer.Class == event.ClassStillRunning:
 		// Neither shows whether the target is up.
 	case b.open:
-		b.recordFailureWhileOpen(now, result, probe != nil)
+		b.recordFailureWhileOpen(now, result, isProbe)
 	default:
 		b.recordFailure(now, result)
 	}
@@ -208,7 +211,7 @@ func (b *breaker) probeBar(now time.Time) int {
 // startProbe begins the next cooling period at once, so that a probe that hangs delays the next no more
 // than one that fails. Meanwhile an event with under half as many failures may still try.
 func (b *breaker) startProbe(now time.Time, failures int) *probe {
-	b.probe = &probe{replaced: b.cooling}
+	b.probe = &probe{replaced: b.cooling, openedAt: b.since}
 	b.cooling = cooling{until: now.Add(b.config.Cooldown), bar: (failures + 1) / 2}
 	return b.probe
 }
@@ -219,10 +222,9 @@ func (b *breaker) cancelProbe(unused *probe) {
 	}
 }
 
-func (b *breaker) awaitsHealth() bool { return b.open && b.config.HealthCheck && !b.healthy }
-
+// startHealthCheck goes on for as long as the breaker is open, because a target that was up may go down again.
 func (b *breaker) startHealthCheck(now time.Time) bool {
-	if !b.awaitsHealth() || now.Before(b.healthDueAt) {
+	if !b.open || !b.config.HealthCheck || now.Before(b.healthDueAt) {
 		return false
 	}
 	b.healthDueAt = now.Add(b.config.Cooldown)
@@ -231,17 +233,6 @@ func (b *breaker) startHealthCheck(now time.Time) bool {
 
 func (b *breaker) recordHealth(now time.Time, ok bool) {
 	b.healthy, b.healthDueAt = ok, now.Add(b.config.Cooldown)
-}
-
-func (b *breaker) deadline() time.Time {
-	switch {
-	case !b.open:
-		return time.Time{}
-	case b.awaitsHealth():
-		return b.healthDueAt
-	default:
-		return b.cooling.until
-	}
 }
 
 func (b *breaker) state(now time.Time) State {

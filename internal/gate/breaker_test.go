@@ -118,7 +118,25 @@ func TestHealthCheckComesBeforeProbes(t *testing.T) {
 		}
 		r.Health(r.now, up)
 	}
-	r.granted(0)
+	r.Finish(r.now, r.granted(0).ID, Result{Answer: unavailable, Suspect: true})
+	r.pass(defaultCooldown)
+	if !r.NeedsHealthCheck(r.now) {
+		t.Fatal("the checks stopped while the breaker is open")
+	}
+	r.Health(r.now, false)
+	r.mustWait(Request{})
+}
+
+func TestAProbeOfAnEarlierOutageClosesNothing(t *testing.T) {
+	r := newRig(t, Config{MaxInFlight: 4, Failures: 1}, 1)
+	r.call(Result{Answer: unreachable})
+	r.pass(defaultCooldown)
+	hanging := r.must(Request{Failures: 3})
+	r.call(Result{Answer: confirmed})
+	r.call(Result{Answer: unreachable})
+	if r.Finish(r.now, hanging.ID, Result{Answer: confirmed}); r.Flowing() {
+		t.Fatal("the breaker closed")
+	}
 }
 
 func TestOnlyPoisonIsParked(t *testing.T) {

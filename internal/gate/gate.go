@@ -249,7 +249,12 @@ func (g *Gate) Deadline() time.Time {
 	if g.waiting > 0 {
 		consider(g.pace.next)
 	}
-	consider(g.breaker.deadline())
+	if !g.Flowing() {
+		consider(g.breaker.cooling.until)
+		if g.config.HealthCheck {
+			consider(g.breaker.healthDueAt)
+		}
+	}
 	return deadline
 }
 
