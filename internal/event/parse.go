@@ -99,6 +99,10 @@ func (p *Parser) Parse(value []byte) (Event, error) {
 	case r.badText:
 		problem := fmt.Sprintf("has invalid UTF-8 in the string at byte %d: produce JSON in UTF-8", r.badTextAt)
 		return parsed, &ParseError{Cause: CauseEncoding, Problem: problem}
+	case p.schema != nil && r.hugeNumber:
+		problem := fmt.Sprintf("has a number too long to check against the schema: the limits are %d digits, and %d in an exponent",
+			maxSchemaDigits, maxSchemaExponentDigits)
+		return parsed, &ParseError{Cause: CauseSchema, Problem: problem}
 	case p.schema != nil:
 		return parsed, checkSchema(p.schema, body)
 	}

@@ -23,6 +23,8 @@ type scanner struct {
 	// badText does not, so that the event still gets its key.
 	badText   bool
 	badTextAt int
+	// hugeNumber is too much for exact arithmetic, which only the schema check attempts.
+	hugeNumber bool
 }
 
 func (s *scanner) document(root *pathNode) uint64 {
@@ -198,6 +200,7 @@ func (s *scanner) number() uint64 {
 		s.digits()
 		exponent = s.data[start:s.at]
 	}
+	s.hugeNumber = s.hugeNumber || len(whole)+len(fraction) > maxSchemaDigits || len(bytes.TrimLeft(exponent, "+-0")) > maxSchemaExponentDigits
 	return hashNumber(seed, whole, fraction, exponent)
 }
 

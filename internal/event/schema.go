@@ -11,6 +11,12 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
+// The validator expands each number in full, so that 1e999999 would stall a shard.
+const (
+	maxSchemaDigits         = 1000
+	maxSchemaExponentDigits = 3
+)
+
 // WithSchema makes the parser check each event against the JSON Schema in a file. References may lead to
 // other local files only. Call it before the first Parse.
 func (p *Parser) WithSchema(path string) error {

@@ -21,6 +21,7 @@ var (
 
 // Below these lengths a value is too likely to turn up in ordinary text.
 const (
+	minCredentialBytes = 3
 	minSecretBytes     = 8
 	minPathSecretBytes = 20
 )
@@ -59,7 +60,7 @@ func collectSecrets(header http.Header, addresses ...*template) secrets {
 }
 
 func (s *secrets) add(name, value string) {
-	if value != "" && credentialName.MatchString(name) {
+	if len(value) >= minCredentialBytes && credentialName.MatchString(name) {
 		s.credentials = append(s.credentials, value)
 	} else if len(value) >= minSecretBytes {
 		s.suspects = append(s.suspects, value)
