@@ -72,6 +72,8 @@ type Resend struct {
 
 // Progress is the one ledger entry that every commit rewrites.
 type Progress struct {
+	// Owner is a random number of the tenure that wrote this entry.
+	Owner uint64
 	// Partitions is the layout under which this shard holds its customers. Growing is the next one, after the cut.
 	Partitions int32
 	Growing    int32
@@ -101,6 +103,8 @@ type Claim struct {
 	ID uint64
 	// At is the earliest time at which the call can have started.
 	At time.Time
+	// FirstSent is Tries.FirstSent.
+	FirstSent time.Time
 	// OpenID names an open event. Otherwise the event is the record at Source and Offset.
 	OpenID string
 	Source Source
