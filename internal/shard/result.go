@@ -1,0 +1,179 @@
+package shard
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/gate"
+)
+
+// result is how a claim ended.
+type result struct {
+	answer event.Answer
+	// began is when the call passed its last claim check.
+	began time.Time
+	// answering says that the target was answering other events, so that a failure spends an attempt.
+	answering bool
+}
+
+// Answer reports the end of a call that passed its last claim check at began.
+func (m *Machine) Answer(now time.Time, claimID uint64, began time.Time, answer event.Answer) {
+	m.now = now
+	c := m.claims.calling[claimID]
+	delete(m.claims.calling, claimID)
+	it := c.item
+	it.sequence.busy = nil
+	outcome := m.finishCall(c, began, answer)
+	m.endClaim(it, outcome)
+	if m.control.abandoned {
+		return
+	}
+	m.settle(it, Doubt{Claim: claimID, Since: c.started, Exposure: m.config.Exposure}, outcome)
+	if !m.recoverable() {
+		// Until this is committed, a crash would cost a person's time.
+		m.hurry()
+	}
+	deferred := it.deferred
+	it.deferred = nil
+	for _, command := range deferred {
+		m.answer(command, m.operate(command))
+	}
+}
+
+func (m *Machine) finishCall(c *claim, began time.Time, answer event.Answer) result {
+	it := c.item
+	if answer.Verdict == event.VerdictUnsent || answer.Verdict == event.VerdictEarly || answer.Class == event.ClassInvalid {
+		m.gate.Return(m.now, c.permit)
+		return result{answer: answer, began: began}
+	}
+	report := gate.Result{
+		Event:       it.event.Key(),
+		Customer:    it.event.CustomerID,
+		Began:       began,
+		Answer:      answer,
+		Suspect:     it.tries.Spent > 0 || it.is(event.Parked) && it.tries.Failures > 0,
+		FirstFailed: it.tries.FirstFailed,
+	}
+	if answer.Verdict == event.VerdictUnknown && (answer.Class == event.ClassTimeout || answer.Class == event.ClassConnectionLost) {
+		report.HoldUntil = began.Add(m.config.Exposure)
+		it.inquiry.hold(m.now, heldSlot{c.permit, report.HoldUntil, answer.Class == event.ClassTimeout})
+	}
+	judged := m.gate.Finish(m.now, c.permit, report)
+	return result{answer: judged.Answer, began: began, answering: judged.Answering}
+}
+
+// settle records what a call did. doubt describes the call, in case that is not known.
+func (m *Machine) settle(it *item, doubt Doubt, outcome result) {
+	s, answer := it.sequence, outcome.answer
+	m.dirty.push(s)
+	if answer.Verdict == event.VerdictConfirmed {
+		m.close(it, closing{state: event.Confirmed, document: answer.Document, etag: answer.ETag})
+		return
+	}
+	m.interrupt(s)
+	switch {
+	case answer.Verdict == event.VerdictUnsent:
+	case it.is(event.Unknown):
+		m.settleResend(it, doubt, outcome)
+	case answer.Verdict == event.VerdictRejected:
+		m.noteAttempt(it, answer)
+		m.reject(it, atHead, answer.Class, answer.Reason)
+	case answer.Verdict == event.VerdictEarly:
+		m.settleEarly(it, answer)
+	case answer.Verdict == event.VerdictUnknown:
+		m.noteFailure(it, outcome)
+		m.doubt(it, doubt, outcome.began.Add(doubt.Exposure), answer.Class, answer.Reason)
+	default:
+		m.noteFailure(it, outcome)
+		m.retryLater(it, answer)
+	}
+}
+
+// settleEarly deals with a change that has arrived before its order's document exists.
+func (m *Machine) settleEarly(it *item, answer event.Answer) {
+	order := m.view.order(it.event.OrderKey)
+	if m.holds(it.sequence) || order.Applied != event.NoVersion || len(order.Held) >= maxHeldVersions {
+		m.reject(it, atHead, event.ClassInvalid, answer.Reason)
+		return
+	}
+	m.setAside(it, answer.Reason)
+}
+
+func (m *Machine) noteAttempt(it *item, answer event.Answer) {
+	history := slices.Clone(it.tries.History)
+	if len(history) >= maxHistory {
+		history = slices.Delete(history, 1, 2)
+	}
+	it.tries.History = append(history, Attempt{At: m.now, Class: answer.Class, Status: answer.Status, Reason: clip(answer.Reason)})
+}
+
+func (m *Machine) noteFailure(it *item, outcome result) {
+	m.noteAttempt(it, outcome.answer)
+	tries := &it.tries
+	if tries.Failures == 0 {
+		tries.FirstFailed, tries.PausedBefore = m.now, m.pausedSoFar()
+	}
+	tries.Failures++
+	if outcome.answering && outcome.answer.Verdict != event.VerdictMisconfigured {
+		// Only a later answer can show that the first failure was no outage, so it is charged now.
+		tries.Spent = max(tries.Spent+1, min(tries.Failures, 2))
+	}
+}
+
+func (m *Machine) exhausted(tries Tries) bool {
+	if tries.Failures == 0 {
+		return false
+	}
+	failingFor := m.now.Sub(tries.FirstFailed) - (m.pausedSoFar() - tries.PausedBefore)
+	return tries.Spent >= m.config.Attempts || failingFor >= m.config.Deadline
+}
+
+// retryLater follows a call that certainly had no effect.
+func (m *Machine) retryLater(it *item, answer event.Answer) {
+	it.notBefore = m.now.Add(max(m.backoff(it.tries.Failures), answer.RetryAfter))
+	state := event.Received
+	if it.is(event.Parked) || m.exhausted(it.tries) {
+		state = event.Parked
+	} else if it.open == nil {
+		return
+	}
+	m.shelve(it, atHead, func(open *Open) { open.enter(m.now, state, answer.Class, answer.Reason) })
+}
+
+func (m *Machine) reject(it *item, where placement, class event.Class, reason string) {
+	if !m.holds(it.sequence) {
+		where = unqueued
+	}
+	m.commits.counts.Rejected++
+	m.endInquiry(it)
+	m.shelve(it, where, func(open *Open) {
+		if it.open == nil && (class == event.ClassConflict || !m.mayUseKey(it)) {
+			open.ID = open.Origin.String()
+		}
+		open.enter(m.now, event.Rejected, class, reason)
+	})
+}
+
+// mayUseKey keeps a record without a customer from overwriting the outcome of a real event.
+func (m *Machine) mayUseKey(it *item) bool {
+	if it.event.OrderKey == "" {
+		return false
+	}
+	order := m.view.order(it.event.OrderKey)
+	_, closed := order.closed(it.event.Version)
+	return it.event.CustomerID != "" || !closed && it.event.Version > order.Forgotten
+}
+
+// setAside parks an event outside its sequence, until another version of its order closes.
+func (m *Machine) setAside(it *item, reason string) {
+	m.shelve(it, unqueued, func(open *Open) { open.enter(m.now, event.Parked, event.ClassHeld, reason) })
+}
+
+func clip(text string) string {
+	if len(text) <= maxReasonBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxReasonBytes], "")
+}

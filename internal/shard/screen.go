@@ -1,0 +1,184 @@
+package shard
+
+import (
+	"fmt"
+
+	"github.com/eoio/eoio/internal/event"
+)
+
+type screening uint8
+
+const (
+	// sendable: nothing stands in the way of a call.
+	sendable screening = iota
+	// settled: the item was dealt with without a call, and has left its place.
+	settled
+	// blocked: the item waits for another event of its order.
+	blocked
+)
+
+// screen decides what becomes of the next unclaimed item of a sequence.
+func (m *Machine) screen(it *item) screening {
+	s, e := it.sequence, it.event
+	order := m.orderOf(e)
+	if e.OrderKey != "" && (m.claims.byOrder[e.OrderKey] != nil || order.Unknown > 0) {
+		m.await(s, e.OrderKey)
+		return blocked
+	}
+	// Whatever could hold the sequence is decided only at its front.
+	if s.claimed > 0 && m.holds(s) && m.judge(it).refuses() {
+		return blocked
+	}
+	if m.dismiss(it, atHead) {
+		return settled
+	}
+	if m.heldByRejection(it, order) {
+		if m.config.OnReject == RejectHoldOrder && len(order.Held) < maxHeldVersions {
+			m.setAside(it, fmt.Sprintf("waits for version %d of its order, which was rejected", order.Refused[0]))
+			return settled
+		}
+		m.await(s, e.OrderKey)
+		return blocked
+	}
+	if len(order.Failed) > 0 && order.Failed[0] < e.Version && m.inOtherSequence(it, order.Failed[0]) {
+		m.await(s, e.OrderKey)
+		return blocked
+	}
+	return sendable
+}
+
+func (m *Machine) orderOf(e event.Event) Order {
+	if e.OrderKey == "" {
+		return Order{}
+	}
+	return m.view.order(e.OrderKey)
+}
+
+func (m *Machine) heldByRejection(it *item, order Order) bool {
+	if m.config.OnReject == RejectContinue || len(order.Refused) == 0 || order.Refused[0] >= it.event.Version {
+		return false
+	}
+	return m.config.OnReject == RejectHoldOrder || m.inOtherSequence(it, order.Refused[0])
+}
+
+// inOtherSequence guards against waiting for a version that is itself queued behind the item.
+func (m *Machine) inOtherSequence(it *item, version int64) bool {
+	other, _ := m.view.open(event.Key(it.event.OrderKey, version))
+	return !other.Queued || other.Place.Sequence != it.sequence.id
+}
+
+// judgement is what the ledger says about an item's content.
+type judgement uint8
+
+const (
+	judgedNew judgement = iota
+	judgedDuplicate
+	judgedStale
+	judgedConflict
+	judgedInvalid
+	// judgedCorrected is a replayed record of which only an operator's correction ever took effect.
+	judgedCorrected
+)
+
+func (j judgement) refuses() bool { return j >= judgedConflict }
+
+func (m *Machine) judge(it *item) judgement {
+	verdict := m.judgeContent(it)
+	if it.resend.Mode != "" && it.open == nil && (verdict == judgedConflict || verdict == judgedInvalid) {
+		// A replay meets again what was refused the first time.
+		return judgedDuplicate
+	}
+	return verdict
+}
+
+func (m *Machine) judgeContent(it *item) judgement {
+	e := it.event
+	if e.OrderKey == "" {
+		return judgedInvalid
+	}
+	order := m.view.order(e.OrderKey)
+	if open, found := m.namesake(it, order); found && (open.tracked() || it.problem != "") {
+		return sameOr(judgedConflict, e.Digest, open.Published, open.Event.Digest)
+	}
+	if e.CustomerID == "" {
+		return judgedInvalid
+	}
+	version, closed := order.closed(e.Version)
+	switch {
+	case closed && it.open == nil && sameOr(judgedConflict, e.Digest, version.Digest, version.Corrected) == judgedConflict:
+		return judgedConflict
+	case closed || e.Version <= order.Forgotten:
+		return judgeRepeat(it, order, version, closed)
+	case e.Version < order.Applied:
+		return judgedStale
+	case it.problem != "":
+		return judgedInvalid
+	}
+	return judgedNew
+}
+
+// namesake returns the open event, other than the item itself, that has the item's key.
+func (m *Machine) namesake(it *item, order Order) (Open, bool) {
+	if it.open != nil || order.Open == 0 && m.open[event.Rejected] == 0 {
+		return Open{}, false
+	}
+	return m.view.open(it.event.Key())
+}
+
+// judgeRepeat decides about a version that is closed already: only a replay may send it again, and only forwards.
+func judgeRepeat(it *item, order Order, version Version, remembered bool) judgement {
+	resent := order.ResentRun == it.resend.Run && it.event.Version <= order.ResentVersion
+	if it.resend.Mode == "" || resent || remembered && version.State != event.Confirmed {
+		return judgedDuplicate
+	}
+	if it.open != nil {
+		return judgedNew
+	}
+	it.resubmits = version.Resubmits
+	if version.Corrected != 0 && version.Corrected != it.event.Digest && !it.needsCheck() {
+		return judgedCorrected
+	}
+	return judgedNew
+}
+
+func sameOr(otherwise judgement, digest, published, corrected uint64) judgement {
+	if published == 0 || digest == published || digest == corrected {
+		return judgedDuplicate
+	}
+	return otherwise
+}
+
+// dismiss deals with an item that needs no call, and reports whether it did. A rejection that holds goes to where.
+func (m *Machine) dismiss(it *item, where placement) bool {
+	switch m.judge(it) {
+	case judgedNew:
+		return false
+	case judgedDuplicate:
+		m.commits.counts.Duplicate++
+		if it.open != nil {
+			m.restoreOutcome(it)
+		}
+		m.discard(it)
+	case judgedStale:
+		applied := m.view.order(it.event.OrderKey).Applied
+		m.close(it, closing{state: event.Stale, reason: fmt.Sprintf("version %d was already confirmed", applied)})
+	case judgedConflict:
+		reason := fmt.Sprintf("%s is already known with other content", it.event.Key())
+		m.reject(it, where, event.ClassConflict, reason)
+	case judgedInvalid:
+		m.reject(it, where, event.ClassInvalid, it.problem)
+	case judgedCorrected:
+		m.reject(it, where, event.ClassInvalid, "an operator corrected this event: resubmit it with the corrected body")
+	}
+	return true
+}
+
+// restoreOutcome takes back the open outcome of a replayed event that turned out to need no call.
+func (m *Machine) restoreOutcome(it *item) {
+	order := m.view.order(it.event.OrderKey)
+	state := event.Stale
+	if version, closed := order.closed(it.event.Version); closed {
+		state = version.State
+	}
+	m.publish(m.outcome(it.open.ID, it.event, state, it.open.Trace))
+}

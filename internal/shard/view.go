@@ -1,0 +1,89 @@
+package shard
+
+import "github.com/eoio/eoio/internal/event"
+
+const maxCachedOrders = 2048
+
+// view is the ledger as it will be once the running and the next commit have landed.
+type view struct {
+	ledger     Ledger
+	committing Changes
+	pending    Changes
+	// orders spares the ledger the repeated reads between an event's claim and its result.
+	orders map[string]Order
+}
+
+func newChanges() Changes {
+	return Changes{
+		Orders:  map[string]*Order{},
+		Opens:   map[string]*Open{},
+		Records: map[string]*event.Record{},
+		Queues:  map[SequenceID]*Queue{},
+		Places:  map[Place]string{},
+	}
+}
+
+func layered[K comparable, V any](key K, pending, committing map[K]*V, stored func(K) (V, bool)) (V, bool) {
+	value, changed := pending[key]
+	if !changed {
+		value, changed = committing[key]
+	}
+	if !changed {
+		return stored(key)
+	}
+	if value == nil {
+		var none V
+		return none, false
+	}
+	return *value, true
+}
+
+// order returns a blank order for one that the ledger does not know.
+func (v *view) order(orderKey string) Order {
+	if order, cached := v.orders[orderKey]; cached {
+		return order
+	}
+	order, found := layered(orderKey, v.pending.Orders, v.committing.Orders, v.ledger.Order)
+	if !found {
+		order = Order{Applied: event.NoVersion, Forgotten: event.NoVersion}
+	}
+	v.cache(orderKey, order)
+	return order
+}
+
+func (v *view) cache(orderKey string, order Order) {
+	if len(v.orders) >= maxCachedOrders {
+		clear(v.orders)
+	}
+	v.orders[orderKey] = order
+}
+
+func (v *view) putOrder(orderKey string, order Order) {
+	v.pending.Orders[orderKey] = &order
+	v.cache(orderKey, order)
+}
+
+func (v *view) deleteOrder(orderKey string) {
+	v.pending.Orders[orderKey] = nil
+	delete(v.orders, orderKey)
+}
+
+func (v *view) open(id string) (Open, bool) {
+	return layered(id, v.pending.Opens, v.committing.Opens, v.ledger.Open)
+}
+
+func (v *view) record(id string) *event.Record {
+	record, _ := layered(id, v.pending.Records, v.committing.Records, v.ledger.Record)
+	return &record
+}
+
+func (v *view) place(place Place) (string, bool) {
+	id, changed := v.pending.Places[place]
+	if !changed {
+		id, changed = v.committing.Places[place]
+	}
+	if !changed {
+		return v.ledger.Place(place)
+	}
+	return id, id != ""
+}
