@@ -238,7 +238,7 @@ run_tool() {
   local class
   case ${1:-} in
     acls) class=org.apache.kafka.tools.AclCommand ;;
-    configs) class=kafka.admin.ConfigCommand ;;
+    configs) class=org.apache.kafka.tools.ConfigCommand ;;
     console-consumer) class=org.apache.kafka.tools.consumer.ConsoleConsumer ;;
     console-producer) class=org.apache.kafka.tools.ConsoleProducer ;;
     consumer-groups) class=org.apache.kafka.tools.consumer.group.ConsumerGroupCommand ;;

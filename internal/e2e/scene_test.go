@@ -270,17 +270,22 @@ type barrier struct {
 func (s *scene) holdCallsFrom(documents int, longest time.Duration) barrier {
 	reached, released := make(chan struct{}), make(chan struct{})
 	reach := sync.OnceFunc(func() { close(reached) })
-	hold := func(simerp.Posting) simerp.Fate {
-		if s.erp.Books().Len() >= documents {
-			reach()
-			select {
-			case <-released:
-			case <-time.After(longest):
-			}
+	hold := func() {
+		if s.erp.Books().Len() < documents {
+			return
 		}
-		return simerp.Fate{}
+		reach()
+		select {
+		case <-released:
+		case <-time.After(longest):
+		}
 	}
-	s.erp.ChangeFaults(func(faults *simerp.Faults) { faults.Hook = hold })
+	s.erp.ChangeFaults(func(faults *simerp.Faults) {
+		faults.Hook = func(simerp.Posting) simerp.Fate {
+			hold()
+			return simerp.Fate{}
+		}
+	})
 	return barrier{reached: reached, release: sync.OnceFunc(func() { close(released) })}
 }
 
