@@ -111,7 +111,7 @@ func judge(settings *config.Config, layout Layout, existing inventory) (*Report,
 	return &c.Report, nil
 }
 
-func clamp32(number int64) int32 { return int32(min(number, math.MaxInt32)) } //nolint:gosec // Clamped.
+func clamp32(number int64) int32 { return int32(min(number, math.MaxInt32)) }
 
 func (c *checker) problem(format string, args ...any) {
 	c.Problems = append(c.Problems, fmt.Sprintf(format, args...))

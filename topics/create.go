@@ -179,7 +179,7 @@ func (c *creator) replicationFactor(ctx context.Context) (int16, error) {
 	if err != nil {
 		return 0, fmt.Errorf("counting the brokers: %w", kafka.Explain(err))
 	}
-	return int16(min(3, max(1, len(cluster.Brokers)))), nil //nolint:gosec // At most 3.
+	return int16(min(3, max(1, len(cluster.Brokers)))), nil
 }
 
 func (c *creator) createTopic(ctx context.Context, topic spec, partitions int32, replicas int16) error {

@@ -28,12 +28,12 @@ func Home(partitioner config.Partitioner, customerID string, partitions int32) i
 		hash = int64(crc32IEEE(customerID))
 	case config.FNV1a:
 		// Sarama takes the hash as signed and drops the sign of the remainder.
-		hash = int64(int32(fnv1a(customerID))) //nolint:gosec // The wrap-around is the point.
+		hash = int64(int32(fnv1a(customerID)))
 		hash = max(hash, -hash)
 	default:
 		hash = int64(murmur2(customerID) & math.MaxInt32)
 	}
-	return int32(hash % int64(partitions)) //nolint:gosec // Below partitions.
+	return int32(hash % int64(partitions))
 }
 
 // The hashes are written out over strings because the libraries' versions would allocate for every record.
@@ -57,7 +57,7 @@ func fnv1a(key string) uint32 {
 
 func murmur2(key string) uint32 {
 	const kafkaSeed, multiplier = 0x9747b28c, 0x5bd1e995
-	hash := kafkaSeed ^ uint32(len(key)) //nolint:gosec // Java's length has 32 bits too.
+	hash := kafkaSeed ^ uint32(len(key))
 	for ; len(key) >= 4; key = key[4:] {
 		word := littleEndian(key[:4]) * multiplier
 		hash = hash*multiplier ^ (word^word>>24)*multiplier

@@ -22,6 +22,11 @@ type decoder struct {
 // defaulter is a list item or an optional section whose defaults are not its zero value.
 type defaulter interface{ SetDefaults() }
 
+// funcUnmarshaler is the YAML library's other form of Unmarshaler, for types that do not import it.
+type funcUnmarshaler interface {
+	UnmarshalYAML(decode func(any) error) error
+}
+
 // switchable is an optional section that may be written as true or false.
 type switchable interface{ switchable() }
 
@@ -58,7 +63,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) error 
 		return nil
 	}
 	switch custom := into.Addr().Interface().(type) {
-	case yaml.Unmarshaler:
+	case yaml.Unmarshaler, funcUnmarshaler:
 		return decodeByLibrary(node, into, key)
 	case encoding.TextUnmarshaler:
 		return decodeText(node, custom, key)

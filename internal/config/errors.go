@@ -93,7 +93,7 @@ func readable(key, path string) error {
 	if path == "" {
 		return nil
 	}
-	if _, err := os.ReadFile(path); err != nil { //nolint:gosec // The user names the file.
+	if _, err := os.ReadFile(path); err != nil {
 		return invalid(key, "%v: name a readable file; a relative path starts at the configuration file", err)
 	}
 	return nil

@@ -18,7 +18,7 @@ import (
 // Load reads and checks a configuration file. Every error is an *Error.
 // The overrides run after the file is read and before it is checked, so they can supply required keys.
 func Load(path string, overrides ...func(*Config)) (Config, error) {
-	text, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Config{}, &Error{File: path, Problem: "no such file: name one with --config, or create it with kafka.brokers and target.url"}
 	}

@@ -26,7 +26,7 @@ func defaultRetry() Retry {
 
 func (r *Retry) validate() error {
 	if r.MaxBackoff < r.Backoff {
-		return invalid("retry.max_backoff", "%v is below retry.backoff, %v: raise it", time.Duration(r.MaxBackoff), time.Duration(r.Backoff))
+		return invalid("retry.max_backoff", "%v is below retry.backoff, %v: raise it", r.MaxBackoff, r.Backoff)
 	}
 	return cmp.Or(
 		atLeast("retry.attempts", r.Attempts, 1),

@@ -23,7 +23,7 @@ type Topic struct {
 }
 
 // Partitions returns the topic's partition count, which is zero for a missing topic.
-func (t Topic) Partitions() int32 { return int32(len(t.Leaders)) } //nolint:gosec // Kafka counts partitions in an int32.
+func (t Topic) Partitions() int32 { return int32(len(t.Leaders)) }
 
 func metadataRequest(topics []string) *kmsg.MetadataRequest {
 	request := kmsg.NewPtrMetadataRequest()

@@ -69,7 +69,7 @@ func Options(settings config.Kafka, log *slog.Logger) ([]kgo.Opt, error) {
 // backoff doubles from 10 ms to about a second, with jitter so that shards do not retry in step.
 func backoff(failures int) time.Duration {
 	wait := 10 * time.Millisecond << min(max(failures-1, 0), 7)
-	return wait - rand.N(wait/4) //nolint:gosec // Jitter needs no secrecy.
+	return wait - rand.N(wait/4)
 }
 
 // clientLog shows the client's own log only when debugging. Its warnings repeat on every retry, and whatever

@@ -80,7 +80,7 @@ func tokenSource(login *config.SASL) func() (string, error) {
 
 // readToken runs for each login, because whatever writes the file replaces the token before it expires.
 func readToken(path string) (string, error) {
-	content, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", errNoToken, err)
 	}
