@@ -81,6 +81,7 @@ func FuzzNoIDChangesTheShape(f *testing.F) {
 	f.Add("http://erp/orders/{orderId}?a={key}&b=1", "a/b?c&d")
 	f.Add("https://u:p@[::1]:8/.{orderId}/%2e{customerId};x y", ".")
 	f.Add("http://erp?{orderId}", "@x#")
+	f.Add("http://erp?{orderId}", "")
 	f.Fuzz(func(t *testing.T, text, id string) {
 		parsed, err := parseTemplate(text)
 		if err != nil {

@@ -133,6 +133,11 @@ func (t *template) expand(pipelineName string, request *event.Request) (*url.URL
 	if request.Document == "" && t.uses(varDocument) {
 		return nil, errNoDocument
 	}
+	// An empty filter may match every order, so a lookup would find somebody else's.
+	if request.Event.OrderID == "" && t.uses(varOrderID) || request.Event.CustomerID == "" && t.uses(varCustomerID) ||
+		request.Event.OrderKey == "" && t.uses(varKey, varIdempotencyKey) {
+		return nil, errors.New("the URL needs an id that this event does not have")
+	}
 	address := t.origin
 	var empty variable
 	if address.RawPath, empty = fill(t.path, pipelineName, request); empty != "" {
