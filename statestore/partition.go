@@ -194,7 +194,9 @@ func (p *partition) fetch(ctx context.Context, offset int64) (*kmsg.FetchRespons
 		wanted := kmsg.NewFetchRequestTopicPartition()
 		wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.number, offset, fetchBytes
 		request := kmsg.NewPtrFetchRequest()
-		request.IsolationLevel, request.MaxBytes, request.SessionEpoch = readCommitted, fetchBytes, -1
+		request.IsolationLevel, request.SessionEpoch = readCommitted, -1
+		// Only the partition's limit may bind. At the request's, the embedded broker omits its list of aborted transactions.
+		request.MaxBytes = math.MaxInt32
 		request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, TopicID: p.topicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
 		response, err := request.RequestWith(ctx, p.leader)
 		if err != nil {

@@ -33,6 +33,7 @@ func (c *codec) version(version *shard.Version) {
 }
 
 func (c *codec) progress(progress *shard.Progress) {
+	c.unsigned(&progress.Owner)
 	signed(c, &progress.Partitions)
 	signed(c, &progress.Growing)
 	c.flag(&progress.Moving)
@@ -74,6 +75,7 @@ func (c *codec) resend(resend *shard.Resend) {
 func (c *codec) claim(claim *shard.Claim) {
 	c.unsigned(&claim.ID)
 	c.time(&claim.At)
+	c.time(&claim.FirstSent)
 	c.text(&claim.OpenID)
 	c.source(&claim.Source)
 	signed(c, &claim.Offset)
