@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/duration"
+	"github.com/eoio/eoio/internal/simerp"
+)
+
+func init() {
+	register("erp", 900, "Run the simulated ERP alone, as a target to try things on.", &erpCommand{})
+}
+
+type erpCommand struct {
+	Listen        string            `default:"127.0.0.1:9000" placeholder:"ADDRESS" help:"Where to listen (default 127.0.0.1:9000)."`
+	IdempotentFor duration.Duration `placeholder:"D" help:"Book a repeated Idempotency-Key only once within this time."`
+	StoresErrors  bool              `help:"Answer a repeated key with its first refusal too."`
+	Token         string            `env:"EOIO_ERP_TOKEN" help:"Demand this bearer token for calls and lookups."`
+
+	Latency    duration.Duration `group:"Faults" placeholder:"D" help:"How long a call works."`
+	Jitter     duration.Duration `group:"Faults" placeholder:"D" help:"The most that is added to the latency, at random."`
+	Unanswered config.Fraction   `group:"Faults" placeholder:"SHARE" help:"Calls that commit and do not answer, such as 3%."`
+	Late       config.Fraction   `group:"Faults" placeholder:"SHARE" help:"Calls that commit after the client has gone."`
+	LateBy     duration.Duration `group:"Faults" default:"2s" placeholder:"D" help:"The longest delay of a late commit (default 2s)."`
+	Lost       config.Fraction   `group:"Faults" placeholder:"SHARE" help:"Calls that neither commit nor answer."`
+	Silence    string            `group:"Faults" default:"any" enum:"any,hang,drop,502" help:"How calls go unanswered: hang, drop, 502 or any."`
+	Down       bool              `group:"Faults" help:"Answer 503 to calls, lookups and /health."`
+	RetryAfter duration.Duration `group:"Faults" placeholder:"D" help:"The Retry-After of those answers."`
+	Refuse     []string          `group:"Faults" sep:"none" placeholder:"ID" help:"Answer 422 for this order or customer. May be repeated."`
+	Lookup     string            `group:"Faults" default:"works" enum:"works,fails,absent,found,login" help:"Break the lookup: fails (500), absent (always 404), found (always 200) or login (a login page)."`
+	Seed       uint64            `group:"Faults" default:"1" help:"Decides which calls meet which fault."`
+}
+
+func (*erpCommand) Help() string {
+	return `Every call books a document, a repeated one too, unless --idempotent-for is given. The books are in memory.
+On Ctrl-C it prints its counts, or with --json all its documents.
+
+    POST, PUT or PATCH /orders[/{id}]   books the body; answers {"documentNumber": …}
+    GET /documents?order=&version=      the lookup, 200 or 404; also takes &customer=
+    GET /books                          all documents as JSON, in commit order
+    GET /stats, /health                 the counts; 200 unless down
+
+Example:
+
+    eoio erp --latency 120ms --unanswered 3% --late 1%`
+}
+
+func (c *erpCommand) Validate() error {
+	// The margin is for shares such as 10%, 20% and 70%, whose sum may round up.
+	const margin = 1e-9
+	if sum := float64(c.Unanswered + c.Late + c.Lost); sum > 1+margin {
+		return fmt.Errorf("--unanswered, --late and --lost add up to %.4g%%: keep them within 100%%", 100*sum)
+	}
+	if c.StoresErrors && c.IdempotentFor == 0 {
+		return errors.New("--stores-errors needs --idempotent-for")
+	}
+	return nil
+}
+
+func (c *erpCommand) Run(ctx context.Context, a *app) error {
+	erp, err := simerp.Listen(c.Listen, simerp.Options{
+		Seed: c.Seed, Faults: c.faults(), IdempotentFor: c.IdempotentFor.Std(), StoreErrors: c.StoresErrors,
+	})
+	if err != nil {
+		return fmt.Errorf("%w: choose another address with --listen", err)
+	}
+	fmt.Fprintf(a.stderr, "The simulated ERP's books are at %s/books. To deliver to it:\n\n"+
+		"target:\n  url: %q\n  document: documentNumber\n  lookup:\n    url: %q\n\n", erp.URL, erp.OrderURL(), erp.LookupURL())
+	<-ctx.Done()
+	erp.Close()
+
+	if a.JSON {
+		return a.printJSON(slices.AppendSeq([]simerp.Document{}, erp.Books().All()))
+	}
+	stats := erp.Stats()
+	return a.printLine("%s from %s, at most %d at once, and %s.",
+		countOf(erp.Books().Len(), "document"), countOf(stats.Calls, "call"), stats.Peak, countOf(stats.Lookups, "lookup"))
+}
+
+func (c *erpCommand) faults() simerp.Faults {
+	faults := simerp.Faults{
+		Latency: c.Latency.Std(), Jitter: c.Jitter.Std(),
+		Unanswered: float64(c.Unanswered), Late: float64(c.Late), Lost: float64(c.Lost), LateBy: c.LateBy.Std(),
+		Down: c.Down, RetryAfter: c.RetryAfter.Std(), Token: c.Token,
+		Hook: func(p simerp.Posting) simerp.Fate {
+			if slices.Contains(c.Refuse, p.Order) || slices.Contains(c.Refuse, p.Customer) {
+				return simerp.Refuse("blocked by the credit check")
+			}
+			return simerp.Fate{}
+		},
+	}
+	if c.Silence != "any" {
+		faults.Silence = simerp.Silence(c.Silence)
+	}
+	if c.Lookup != "works" {
+		faults.Lookup = simerp.LookupFault(c.Lookup)
+	}
+	return faults
+}
