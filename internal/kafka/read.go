@@ -56,7 +56,8 @@ func (c *Cluster) ReadSettled(ctx context.Context, topic string, partition int32
 }
 
 // ReadRange visits the offsets from from up to, but not including, to. It fails after half a minute without progress,
-// and with kerr.OffsetOutOfRange if from, unless it is Start, has been deleted.
+// and with kerr.OffsetOutOfRange if from, unless it is Start, has been deleted. On the embedded broker
+// compaction moves a partition's start too, so use Start rather than 0.
 func (c *Cluster) ReadRange(ctx context.Context, topic string, partition int32, from, to int64, visit Visit) error {
 	reader := partitionReader{cluster: c, topic: topic}
 	return reader.read(ctx, partition, from, to, visit)
