@@ -133,3 +133,25 @@ func TestTailContinuesRead(t *testing.T) {
 	}
 	f.expect("old", "new")
 }
+
+func TestTailFollowsAddedPartitions(t *testing.T) {
+	f := newFixture(t, kafkatest.Brokers(t), "delete")
+	f.write(f.Client, "first")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	err := f.Tail(ctx, f.topic, nil, func(record *kgo.Record) error {
+		if record.Partition == 2 {
+			cancel()
+			return f.visit(record)
+		}
+		f.check(must(f.Admin.UpdatePartitions(ctx, 3, f.topic)).Error())
+		must(f.EndOffsets(ctx, f.topic, 2))
+		producer := must(f.NewClient())
+		defer producer.Close()
+		return Produce(ctx, producer, &kgo.Record{Topic: f.topic, Partition: 2, Value: []byte("added")})
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	f.expect("added")
+}
