@@ -64,9 +64,10 @@ func (r *Record) Trace() Trace {
 
 // Size is roughly the memory that the record holds.
 func (r *Record) Size() int {
+	const headerOverhead = 32
 	size := len(r.Key) + len(r.Value)
 	for _, header := range r.Headers {
-		size += len(header.Key) + len(header.Value)
+		size += headerOverhead + len(header.Key) + len(header.Value)
 	}
 	return size
 }

@@ -16,7 +16,10 @@ import (
 	"github.com/eoio/eoio/internal/config"
 )
 
-const connectTimeout = 8 * time.Second
+const (
+	connectTimeout     = 8 * time.Second
+	embeddedFetchBytes = 1 << 30
+)
 
 // Cluster is a checked connection. It is safe for concurrent use.
 type Cluster struct {
@@ -43,6 +46,10 @@ func Connect(ctx context.Context, settings config.Kafka, log *slog.Logger) (*Clu
 	if err := cluster.probe(ctx); err != nil {
 		cluster.Close()
 		return nil, fmt.Errorf("connecting to Kafka at %s: %w", strings.Join(settings.Brokers, ", "), err)
+	}
+	if cluster.ID == "kfake" || strings.HasPrefix(cluster.ID, "embedded-") {
+		// When a fetch reaches this limit, the embedded broker passes off aborted records as committed.
+		cluster.options = append(cluster.options, kgo.FetchMaxBytes(embeddedFetchBytes), kgo.BrokerMaxReadBytes(embeddedFetchBytes))
 	}
 	return cluster, nil
 }

@@ -90,12 +90,17 @@ func (m *Machine) discard(it *item) {
 	m.withdraw(*it.open)
 }
 
-// supersede withdraws a rejected record without a customer when a valid event with its key has come.
+// replaceableBy reports whether the event is a broken copy, never sent, of the valid event e.
+func (o *Open) replaceableBy(e event.Event) bool {
+	return o.State == event.Rejected && o.Class == event.ClassInvalid && !o.Queued && o.Resubmits == 0 && o.Published != e.Digest
+}
+
+// supersede withdraws the broken copy of an event that is leaving the window.
 func (m *Machine) supersede(key string) {
 	if m.open[event.Rejected] == 0 {
 		return
 	}
-	if open, found := m.view.open(key); found && !open.tracked() {
+	if open, found := m.view.open(key); found {
 		m.withdraw(open)
 	}
 }

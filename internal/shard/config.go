@@ -61,6 +61,8 @@ type Config struct {
 	// WindowEvents and WindowBytes bound what each lane holds in memory.
 	WindowEvents int
 	WindowBytes  int
+	// MaxRecordBytes is the largest record that an open event can keep.
+	MaxRecordBytes int
 }
 
 // SourceKind says what a source carries.

@@ -105,7 +105,7 @@ func (m *Machine) lookUp(it *item) {
 	lookup := Lookup{ID: q.lookup, Request: m.request(it, false), Decisive: q.decisive, HasEarlier: order.Applied != event.NoVersion}
 	lookup.Request.Document = order.Document
 	if it.open == nil {
-		lookup.Later = order.confirmedAbove(it.event.Version)
+		lookup.Replay, lookup.Later = true, order.confirmedAbove(it.event.Version)
 	}
 	m.out.Lookups = append(m.out.Lookups, lookup)
 }

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/eoio/eoio/internal/event"
@@ -93,6 +94,13 @@ func (m *Machine) admit(c *cursor, input Input) {
 	var err error
 	if it.event, err = m.config.Parse(input.Record.Value); err != nil {
 		it.problem = clip(err.Error())
+	}
+	if size := it.record.Size(); size > m.config.MaxRecordBytes {
+		// Kafka's limit counts compressed bytes, so a lane can hold a record that we could not park.
+		it.problem = fmt.Sprintf("the record has %d bytes, more than the %d that eoio's topics can keep, and is only at %s: "+
+			"raise max_event_bytes, and resubmit it with its body", size, m.config.MaxRecordBytes, it.record.Origin)
+		it.record = &event.Record{Origin: it.record.Origin, Timestamp: it.record.Timestamp, Value: []byte{}}
+		it.event = event.Event{Version: event.NoVersion}
 	}
 	if !m.adopt(it) && m.forwardStray(it) {
 		return

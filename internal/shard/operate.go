@@ -162,7 +162,7 @@ func done(state event.State, message string) Reply {
 func (m *Machine) tooEarly(it *item, command Command) (Reply, bool) {
 	id := it.open.ID
 	switch {
-	case it.calling() && command.Action != ActionRetry:
+	case it.calling() && command.Action != ActionRetry, m.beingReplaced(it):
 		return refusal("%s is being sent right now: look again when the call has ended", id), true
 	case !it.is(event.Unknown):
 		return Reply{}, false
@@ -173,6 +173,12 @@ func (m *Machine) tooEarly(it *item, command Command) (Reply, bool) {
 		return refusal("a call for %s could still take effect: look at the target again in %s", id, wait), true
 	}
 	return Reply{}, false
+}
+
+// beingReplaced reports whether a valid copy of a broken event is claimed.
+func (m *Machine) beingReplaced(it *item) bool {
+	other := m.claims.byOrder[it.event.OrderKey]
+	return other != nil && other.item.open == nil && other.item.event.Key() == it.open.ID
 }
 
 func (m *Machine) retryNow(it *item) Reply {

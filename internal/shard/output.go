@@ -36,8 +36,10 @@ type Lookup struct {
 	Decisive bool
 	// HasEarlier says that another version is confirmed, so a lookup that ignores versions would mislead.
 	HasEarlier bool
-	// Later lists the confirmed versions above this one. In a replay, finding any of them counts as Found.
-	Later []int64
+	// Replay says that the question is whether the target has lost a confirmed event. Later then lists the order's
+	// confirmed versions above this one; finding any of them counts as Found.
+	Replay bool
+	Later  []int64
 }
 
 // Commit is everything that one transaction writes.

@@ -115,3 +115,16 @@ func (m *Machine) waiting(s *sequence) (Waiting, bool) {
 	}
 	return waiting, true
 }
+
+// Inheriting reports whether the machine is still reading the records that the previous owner had claimed.
+func (m *Machine) Inheriting() bool { return m.inheritance != nil && len(m.control.gaps) == 0 }
+
+// Oldest returns the timestamp of a source's first record that is in the window, or zero.
+func (m *Machine) Oldest(source Source) time.Time {
+	for _, it := range m.bySource[source].pending {
+		if it.cursor != nil {
+			return it.record.Timestamp
+		}
+	}
+	return time.Time{}
+}

@@ -97,7 +97,7 @@ func (m *Machine) judgeContent(it *item) judgement {
 		return judgedInvalid
 	}
 	order := m.view.order(e.OrderKey)
-	if open, found := m.namesake(it, order); found && (open.tracked() || it.problem != "") {
+	if open, found := m.namesake(it, order); found && (it.problem != "" || !open.replaceableBy(e)) {
 		return sameOr(judgedConflict, e.Digest, open.Published, open.Event.Digest)
 	}
 	if e.CustomerID == "" {

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"context"
+
+	"github.com/eoio/eoio/internal/service"
+)
+
+func init() {
+	register("run", 20, "Run the service.", &runCommand{})
+}
+
+type runCommand struct{}
+
+func (*runCommand) Help() string {
+	return `Creates missing topics, joins the consumer group, and delivers the events of the shards that it is given.
+On SIGTERM or Ctrl-C it records its calls in flight, hands its shards over and exits 0.`
+}
+
+func (*runCommand) Run(ctx context.Context, a *app) error {
+	settings, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	return service.Run(ctx, settings, service.Options{Log: a.logger(settings)})
+}

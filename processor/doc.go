@@ -1,0 +1,40 @@
+// Package processor applies events to the target exactly once and in order. It joins the consumer group, and runs one
+// goroutine for each shard that it owns.
+//
+// # Durable steps
+//
+// An owner takes these steps in this order. The second paragraph of each says what a crash just after it costs.
+//
+// 1. Fence. It checks that it is still a member of the group, and initialises the shard's transactional id. From now on
+// no earlier owner can commit, and a transaction that one left open is aborted.
+//
+// Nothing has changed.
+//
+// 2. Restore. It reads the ledger to its end into Badger. Open events, dead letters among them, are part of the ledger.
+//
+// The next restore goes on from the place stored with the copy, or starts again if the copy cannot be trusted.
+//
+// 3. Claim. A transaction records which events may be sent. A call starts only within five seconds of the moment at
+// which that transaction began.
+//
+// The next owner cannot tell which of the claimed events were sent, so all of them are unknown. It waits until no call
+// can still take effect, and asks the lookup, sends again to an idempotent target, or waits for an operator.
+//
+// 4. Call. One request goes to the target. No transaction is open for it.
+//
+// As after step 3.
+//
+// 5. Record. One transaction ends the claim and holds every consequence of the result: the order's entry, the position,
+// the outcome, the dead letter or rejection, replies and audit entries. It also carries the next claims.
+//
+// The result is complete. If the transaction failed or its fate is not known, the owner starts over at step 1, and
+// keeps the target's answers for those claims that the ledger still shows.
+//
+// 6. Copy. The transaction's ledger entries go to Badger, with their place in the ledger.
+//
+// The next restore reads them from Kafka.
+//
+// 7. Follow. The group's offsets are committed, outside any transaction.
+//
+// The next owner reads a few records again, finds them before the position, and only counts them.
+package processor

@@ -1,0 +1,116 @@
+package processor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/kafka"
+	"github.com/eoio/eoio/internal/target"
+	"github.com/eoio/eoio/statestore"
+)
+
+// Options are the parts of a processor that do not come from the configuration. All are optional.
+type Options struct {
+	Log *slog.Logger
+	// Metrics is where the processor registers its metrics.
+	Metrics prometheus.Registerer
+	// TransactionalIDSuffix must be the same on every instance, or they cannot fence each other.
+	// Only the embedded broker needs one.
+	TransactionalIDSuffix string
+}
+
+// caller is the target, as the processor uses it.
+type caller interface {
+	Call(ctx context.Context, request event.Request) event.Answer
+	Lookup(ctx context.Context, request event.Request) event.Finding
+	Healthy(ctx context.Context, url string) bool
+	Close()
+}
+
+// Processor is one instance of a pipeline's consumer group.
+type Processor struct {
+	settings  *config.Config
+	options   Options
+	log       *slog.Logger
+	parser    *event.Parser
+	target    caller
+	hasLookup bool
+	gate      *sharedGate
+	metrics   *metrics
+	ready     atomic.Bool
+	// session is nil while Run is not connected.
+	session atomic.Pointer[session]
+}
+
+// New returns a processor for a loaded configuration. It makes no connection.
+func New(settings *config.Config, options Options) (*Processor, error) {
+	client, err := target.New(settings.Name, settings.Target)
+	if err != nil {
+		return nil, err
+	}
+	if options.Log != nil && settings.Target.LookupIgnoresVersion() && settings.Fields.EventVersion != event.NoField {
+		options.Log.Warn("target.lookup does not match on the version, so it cannot clear up an order's later versions")
+	}
+	return newProcessor(settings, options, client, settings.Target.HasLookup())
+}
+
+func newProcessor(settings *config.Config, options Options, target caller, hasLookup bool) (*Processor, error) {
+	parser, err := settings.Parser()
+	if err != nil {
+		return nil, err
+	}
+	p := &Processor{
+		settings: settings, options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		parser: parser, target: target, hasLookup: hasLookup,
+	}
+	p.gate = newSharedGate(settings, p.log)
+	p.metrics = newMetrics(p)
+	if options.Metrics != nil {
+		if err := options.Metrics.Register(p.metrics); err != nil {
+			return nil, fmt.Errorf("registering metrics: %w", err)
+		}
+	}
+	return p, nil
+}
+
+// Ready reports whether the processor has joined the group and restored its shards once.
+// It stays true through rebalances and outages of the target.
+func (p *Processor) Ready() bool { return p.ready.Load() }
+
+// Run processes events until ctx ends. It then records the calls in flight, hands its shards over, and returns nil.
+// It creates missing topics, and returns an error if it cannot reach Kafka at the start or the topics are unsafe.
+func (p *Processor) Run(ctx context.Context) error {
+	defer p.target.Close()
+	store, err := statestore.Open(p.settings.StateDir, p.log)
+	if err != nil {
+		return err
+	}
+	err = p.runSessions(ctx, store)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = nil
+	}
+	return errors.Join(err, store.Close())
+}
+
+func (p *Processor) runSessions(ctx context.Context, store *statestore.Store) error {
+	for {
+		cluster, err := kafka.Connect(ctx, p.settings.Kafka, p.log)
+		if err != nil {
+			return err
+		}
+		err = p.runSession(ctx, cluster, store)
+		cluster.Close()
+		if !errors.Is(err, errLaneReplaced) {
+			return err
+		}
+		p.log.Warn("reconnecting", "cause", err)
+	}
+}

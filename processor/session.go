@@ -1,0 +1,115 @@
+package processor
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/eoio/eoio/internal/kafka"
+	"github.com/eoio/eoio/statestore"
+	"github.com/eoio/eoio/topics"
+)
+
+// session is a processor's work with one set of topics, from joining the group to leaving it.
+type session struct {
+	*Processor
+	instance  string
+	names     topics.Names
+	cluster   *kafka.Cluster
+	kafkaOpts []kgo.Opt
+	checked   *topics.Report
+	store     *statestore.Store
+	feed      *feed
+	resolver  *resolver
+	group     *group
+	strays    strayCounter
+
+	topology atomic.Pointer[topology]
+	// ends holds the latest known end offsets of the lanes and their forwarded records, by topic.
+	ends atomic.Pointer[map[string]kafka.Offsets]
+	// fail ends the session with an error that starting a shard over cannot cure.
+	fail context.CancelCauseFunc
+}
+
+func (p *Processor) runSession(ctx context.Context, cluster *kafka.Cluster, store *statestore.Store) error {
+	s := &session{Processor: p, names: topics.Names(p.settings.Name), cluster: cluster, store: store}
+	s.instance = instanceName(p.settings.Kafka.InstanceID)
+	var err error
+	if s.kafkaOpts, err = kafka.Options(p.settings.Kafka, p.log); err != nil {
+		return err
+	}
+	if s.checked, err = topics.Create(ctx, cluster, p.settings); err != nil {
+		return err
+	}
+	for _, warning := range s.checked.Warnings {
+		p.log.Warn(warning)
+	}
+	s.topology.Store(s.checkedTopology())
+	s.resolver = newResolver(s)
+	if s.feed, err = newFeed(cluster, p.log); err != nil {
+		return err
+	}
+	defer s.feed.client.Close()
+
+	running, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	s.fail = fail
+	if s.group, err = joinGroup(s); err != nil {
+		return err
+	}
+	p.session.Store(s)
+	defer p.session.Store(nil)
+
+	// The hand-over needs these, so they outlive ctx.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	var tasks sync.WaitGroup
+	tasks.Go(func() { s.feed.run(serving) })
+	tasks.Go(func() { p.gate.run(serving, s.checkHealth) })
+	tasks.Go(func() { s.group.followPositions(serving) })
+	tasks.Go(func() { s.beat(serving) })
+	tasks.Go(func() { s.watchEnds(serving) })
+	tasks.Go(func() { s.watchTopology(running) })
+
+	<-running.Done()
+	p.log.Info("handing over")
+	s.group.leave()
+	stopServing()
+	tasks.Wait()
+	if ctx.Err() != nil {
+		return nil
+	}
+	return context.Cause(running)
+}
+
+func instanceName(instanceID string) string {
+	if instanceID != "" {
+		return instanceID
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		host = "eoio"
+	}
+	return host + "-" + strings.ToLower(rand.Text()[:6])
+}
+
+func (s *session) checkHealth(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(s.settings.Target.Timeout))
+	defer cancel()
+	return s.target.Healthy(ctx, s.settings.Breaker.HealthURL)
+}
+
+// pause reports whether the time passed before ctx ended.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}

@@ -1,0 +1,135 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/eoio/eoio/internal/kafka"
+	"github.com/eoio/eoio/internal/ledger"
+	"github.com/eoio/eoio/internal/shard"
+	"github.com/eoio/eoio/topics"
+)
+
+const watchEvery = time.Second
+
+var errLaneReplaced = errors.New("a lane's topic was deleted and made again")
+
+// topology is the layout together with the partitions that the lanes really have. It is never changed, only replaced.
+type topology struct {
+	layout     topics.Layout
+	partitions map[string]int32
+}
+
+func (s *session) checkedTopology() *topology {
+	current := &topology{layout: s.checked.Layout, partitions: map[string]int32{}}
+	for _, lane := range s.settings.LaneTopics() {
+		current.partitions[lane] = s.checked.Topic(lane).Partitions
+	}
+	return current
+}
+
+// feeds lists what a shard reads, in the order in which the machine should be offered it.
+// Partitions added from outside have no shard of their own until the pipeline grows.
+func (s *session) feeds(current *topology, number int32) []shard.Feed {
+	feed := func(kind shard.SourceKind, lane, topic string, partition int32) shard.Feed {
+		source := shard.Source{Topic: topic, Partition: partition}
+		return shard.Feed{Source: source, Kind: kind, Lane: lane, TopicID: s.checked.Topic(topic).ID}
+	}
+	feeds := []shard.Feed{feed(shard.CommandSource, "", s.names.Commands(), number)}
+	step := current.layout.Partitions
+	for _, lane := range s.settings.LaneTopics() {
+		feeds = append(feeds, feed(shard.ForwardSource, lane, s.names.Forward(lane), number), feed(shard.LaneSource, lane, lane, number))
+		for extra := number + step; current.layout.Previous == 0 && extra < current.partitions[lane]; extra += step {
+			feeds = append(feeds, feed(shard.LaneSource, lane, lane, extra))
+		}
+	}
+	return feeds
+}
+
+func (s *session) watchTopology(ctx context.Context) {
+	watcher := topologyWatcher{session: s}
+	for pause(ctx, watchEvery) {
+		next, err := watcher.look(ctx)
+		var fatal fatalError
+		switch current := s.topology.Load(); {
+		case errors.As(err, &fatal) || errors.Is(err, errLaneReplaced) || errors.Is(err, ledger.ErrNewerFormat):
+			s.fail(err)
+		case err != nil:
+			s.log.Debug("looking at the topics failed", "error", err)
+		case next.layout != current.layout || !maps.Equal(next.partitions, current.partitions):
+			s.log.Info("the partitions have changed", "shards", next.layout.Partitions, "lanes", next.partitions)
+			s.topology.Store(next)
+			s.group.topologyChanged(next.layout.Partitions != current.layout.Partitions)
+		}
+	}
+}
+
+// fatalError is a condition under which this process must not go on.
+type fatalError struct{ error }
+
+func (e fatalError) Unwrap() error { return e.error }
+
+type topologyWatcher struct {
+	*session
+	layout topics.Layout
+	read   kafka.Offsets
+}
+
+// look reads the layout after the partition counts. A growth writes them in the other order, so its new partitions
+// are never taken for ones added from outside.
+func (w *topologyWatcher) look(ctx context.Context) (*topology, error) {
+	lanes := w.settings.LaneTopics()
+	found, err := w.cluster.Describe(ctx, append(lanes[:len(lanes):len(lanes)], w.names.Ledger())...)
+	if err != nil {
+		return nil, err
+	}
+	if topic, exists := found[w.names.Ledger()]; exists && topic.ID != w.checked.Topic(w.names.Ledger()).ID {
+		return nil, fatalError{fmt.Errorf("%s was deleted and made again, so what was sent is no longer known: "+
+			"reconcile with the target before starting again", w.names.Ledger())}
+	}
+	next := &topology{partitions: maps.Clone(w.topology.Load().partitions)}
+	for _, lane := range lanes {
+		if topic, exists := found[lane]; exists && topic.ID != w.checked.Topic(lane).ID {
+			return nil, fmt.Errorf("%w: %s", errLaneReplaced, lane)
+		}
+		next.partitions[lane] = max(next.partitions[lane], found[lane].Partitions())
+	}
+	read, err := w.cluster.Read(ctx, w.names.Control(), w.read, func(record *kgo.Record) error {
+		layout, err := w.layout.Apply(record)
+		if err != nil {
+			return fatalError{err}
+		}
+		w.layout = layout
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.read, next.layout = read, w.layout
+	if known := w.topology.Load().layout; known.Revision > next.layout.Revision {
+		next.layout = known
+	}
+	return next, nil
+}
+
+// watchEnds asks for end offsets instead of taking them from fetches, which stop while a shard is stuck.
+func (s *session) watchEnds(ctx context.Context) {
+	ends := map[string]kafka.Offsets{}
+	for ok := true; ok; ok = pause(ctx, watchEvery) {
+		latest := maps.Clone(ends)
+		for _, lane := range s.settings.LaneTopics() {
+			for _, topic := range []string{lane, s.names.Forward(lane)} {
+				if offsets, err := s.cluster.EndOffsets(ctx, topic); err == nil {
+					latest[topic] = offsets
+				}
+			}
+		}
+		ends = latest
+		s.ends.Store(&latest)
+	}
+}

@@ -1,0 +1,172 @@
+package processor
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/ledger"
+	"github.com/eoio/eoio/internal/shard"
+	"github.com/eoio/eoio/internal/wire"
+	"github.com/eoio/eoio/statestore"
+)
+
+const (
+	// transactionTimeout is how long a crashed owner's open transaction can hold up readers.
+	transactionTimeout = 10 * time.Second
+	commitTimeout      = transactionTimeout + 2*time.Second
+	// The machine bounds a commit, so the client's own bound only has to be out of the way.
+	maxBufferedRecords = 1 << 20
+)
+
+// writer is a shard's transactional producer. After any error it must be closed, not aborted: recovering would
+// initialise the transactional id again, and so fence a newer owner.
+type writer struct {
+	session *session
+	number  int32
+	client  *kgo.Client
+	close   func()
+}
+
+// fence returns a writer once no earlier owner of the shard can commit.
+func fence(ctx context.Context, s *session, number int32) (*writer, error) {
+	client, err := s.cluster.NewClient(
+		kgo.TransactionalID(fmt.Sprintf("%s.eoio.shard.%d%s", s.settings.Name, number, s.options.TransactionalIDSuffix)),
+		kgo.TransactionTimeout(transactionTimeout),
+		// One flush sends a whole commit in one request to each broker.
+		kgo.ManualFlushing(),
+		kgo.MaxBufferedRecords(maxBufferedRecords),
+		kgo.ProducerBatchMaxBytesFn(s.checked.BatchBytes),
+	)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{session: s, number: number, client: client, close: sync.OnceFunc(client.Close)}
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	if err = ctx.Err(); err == nil {
+		_, _, err = client.ProducerID(ctx)
+	}
+	if err != nil {
+		w.close()
+		return nil, fmt.Errorf("fencing the previous owner: %w", err)
+	}
+	return w, nil
+}
+
+// batch is the records of one transaction.
+type batch struct {
+	records []*kgo.Record
+	// entries are those for the writer's own ledger partition, and last is the record of the last of them.
+	entries []ledger.Entry
+	last    *kgo.Record
+}
+
+func (b *batch) add(topic string, partition int32, record *kgo.Record) {
+	record.Topic, record.Partition = topic, partition
+	b.records = append(b.records, record)
+}
+
+func (w *writer) addChanges(b *batch, number int32, changes shard.Changes) {
+	entries := ledger.Entries(changes)
+	topic := w.session.names.Ledger()
+	records := make([]kgo.Record, len(entries))
+	for i, entry := range entries {
+		records[i].Key, records[i].Value = entry.Key, entry.Value
+		b.add(topic, number, &records[i])
+	}
+	if number == w.number && len(entries) > 0 {
+		b.entries, b.last = append(b.entries, entries...), &records[len(records)-1]
+	}
+}
+
+func (w *writer) addLetter(b *batch, number int32, letter shard.Letter) {
+	names := w.session.names
+	switch letter.Open.State {
+	case event.Parked:
+		b.add(names.DeadLetters(), number, wire.EncodeLetter(letter))
+	case event.Rejected:
+		b.add(names.Rejected(), number, wire.EncodeLetter(letter))
+	case event.Unknown:
+		b.add(names.Unknown(), number, wire.EncodeLetter(letter))
+	}
+}
+
+func (w *writer) commit(ctx context.Context, commit *shard.Commit, local *statestore.Shard) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	names := w.session.names
+	var b batch
+	w.addChanges(&b, w.number, commit.Changes)
+	for _, letter := range commit.Letters {
+		w.addLetter(&b, w.number, letter)
+	}
+	outcomes := names.Outcomes()
+	for _, key := range commit.Retracted {
+		b.add(outcomes, w.number, &kgo.Record{Key: []byte(key)})
+	}
+	for _, outcome := range commit.Outcomes {
+		b.add(outcomes, w.number, wire.EncodeOutcome(outcome))
+	}
+	if err := addEncoded(&b, names.Replies(), w.number, commit.Replies, wire.EncodeReply); err != nil {
+		return err
+	}
+	if err := addEncoded(&b, names.Audit(), w.number, commit.Audit, wire.EncodeAudit); err != nil {
+		return err
+	}
+	if err := w.addForwards(ctx, &b, commit.Forwards); err != nil {
+		return err
+	}
+	if err := w.write(ctx, &b, local); err != nil {
+		return err
+	}
+	w.session.strays.count(commit.Forwards, w.session.topology.Load())
+	return nil
+}
+
+func addEncoded[T any](b *batch, topic string, partition int32, values []T, encode func(T) (*kgo.Record, error)) error {
+	for _, value := range values {
+		record, err := encode(value)
+		if err != nil {
+			return err
+		}
+		b.add(topic, partition, record)
+	}
+	return nil
+}
+
+// write commits a batch, and then applies it to the local copy.
+func (w *writer) write(ctx context.Context, b *batch, local *statestore.Shard) error {
+	// The client outlives its context while a broker is down, and only closing it ends that.
+	defer context.AfterFunc(ctx, w.close)()
+	began := time.Now()
+	if err := w.transact(ctx, b.records); err != nil {
+		return fmt.Errorf("committing %d records: %w", len(b.records), err)
+	}
+	w.session.metrics.commitSeconds.Observe(time.Since(began).Seconds())
+	if b.last == nil {
+		return nil
+	}
+	return local.Apply(b.entries, b.last.Offset+1)
+}
+
+func (w *writer) transact(ctx context.Context, records []*kgo.Record) error {
+	if err := w.client.BeginTransaction(); err != nil {
+		return err
+	}
+	var produced kgo.FirstErrPromise
+	for _, record := range records {
+		w.client.Produce(ctx, record, produced.Promise())
+	}
+	if err := w.client.Flush(ctx); err != nil {
+		return err
+	}
+	if err := produced.Err(); err != nil {
+		return err
+	}
+	return w.client.EndTransaction(ctx, kgo.TryCommit)
+}
