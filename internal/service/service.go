@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/processor"
@@ -27,6 +28,16 @@ type Options struct {
 	// Listening is told the HTTP server's address.
 	Listening func(addr string)
 }
+
+// environment is what the parts of a service share.
+type environment struct {
+	settings *config.Config
+	log      *slog.Logger
+	metrics  prometheus.Registerer
+}
+
+// parts run beside the processor, each until its context ends. An error from one stops the service.
+var parts []func(context.Context, environment) error
 
 // Run serves until ctx ends, and returns nil after a clean hand-over.
 func Run(ctx context.Context, settings *config.Config, options Options) error {
@@ -48,7 +59,12 @@ func Run(ctx context.Context, settings *config.Config, options Options) error {
 	server := &http.Server{Handler: probes(worker, registry), ReadHeaderTimeout: 10 * time.Second}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
-	err = errors.Join(worker.Run(ctx), server.Close())
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return worker.Run(running) })
+	for _, part := range parts {
+		group.Go(func() error { return part(running, environment{settings, log, registry}) })
+	}
+	err = errors.Join(group.Wait(), server.Close())
 	<-served
 	return err
 }
