@@ -19,7 +19,7 @@ import (
 const (
 	firstRestartWait = 50 * time.Millisecond
 	maxRestartWait   = 3 * time.Second
-	parentPollEvery  = 500 * time.Millisecond
+	pollEvery        = 500 * time.Millisecond
 )
 
 // owner looks after one shard for as long as the group assigns it. It starts a new tenure whenever one ends.
@@ -36,9 +36,9 @@ type owner struct {
 	lose, handOver context.CancelFunc
 	done           chan struct{}
 
-	// Only the owner's goroutine uses these. unrecorded says that memory holds answers that the ledger may lack.
+	// Only the owner's goroutine uses these. unrecorded is the failure after which memory holds answers that the ledger may lack.
 	memory     shard.Memory
-	unrecorded bool
+	unrecorded error
 	// resumed is set once reading has started from the group's offsets. Later tenures go by the positions alone.
 	resumed bool
 
@@ -86,13 +86,20 @@ func (o *owner) run() {
 		pause(o.wanted, wait)
 		wait = min(2*wait, maxRestartWait)
 	}
-	if o.unrecorded && o.owning.Err() == nil {
-		// One more try spares the next owner the doubt about calls whose answers are known here.
-		ctx, cancel := context.WithTimeout(o.owning, requestTimeout)
-		defer cancel()
+	o.recordLastAnswers()
+}
+
+// recordLastAnswers spares the next owner the doubt about calls whose answers are known here.
+func (o *owner) recordLastAnswers() {
+	ctx, cancel := context.WithTimeout(o.owning, commitTimeout)
+	defer cancel()
+	for o.unrecorded != nil && pause(ctx, firstRestartWait) {
 		if err := o.serve(ctx); err != nil {
-			o.log.Warn("the last answers were not recorded, so the next owner will look into them", "error", err)
+			pause(ctx, pollEvery)
 		}
+	}
+	if o.unrecorded != nil && o.owning.Err() == nil {
+		o.log.Warn("the last answers were not recorded, so the next owner will look into them", "error", o.unrecorded)
 	}
 }
 
@@ -122,7 +129,7 @@ func (o *owner) serve(ctx context.Context) error {
 		return err
 	}
 	err = t.run()
-	o.memory, o.unrecorded = t.machine.Memory(), err != nil
+	o.memory, o.unrecorded = t.machine.Memory(), err
 	return err
 }
 
@@ -142,7 +149,7 @@ func (o *owner) restoreStarted(ctx context.Context, current *topology) (*statest
 			return local, nil
 		}
 		o.update(func(report *status.Shard) { report.Phase = status.Waiting })
-		if !pause(ctx, parentPollEvery) {
+		if !pause(ctx, pollEvery) {
 			return nil, ctx.Err()
 		}
 	}

@@ -140,7 +140,7 @@ func (t *tenure) obeyGroup(now time.Time) {
 	case t.wanted.Err() == nil:
 	case t.owning.Err() != nil:
 		t.fail(t.owning.Err())
-	case !t.unrecorded || !t.machine.Inheriting() || now.Sub(t.began) > inheritingGrace:
+	case t.unrecorded == nil || !t.machine.Inheriting() || now.Sub(t.began) > inheritingGrace:
 		t.machine.Stop(now)
 	}
 }
