@@ -1,6 +1,7 @@
 package simerp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -24,6 +25,8 @@ type Posting struct {
 	Currency string `json:"currency,omitempty"`
 	// IdempotencyKey is without the quotes of its header.
 	IdempotencyKey string `json:"idempotencyKey,omitempty"`
+	// Changes is the number of the document that this posting changes or cancels, on a face that has changes.
+	Changes string `json:"changes,omitempty"`
 }
 
 // Document is a posting that took effect.
@@ -49,15 +52,39 @@ type row struct {
 	text     string
 	ends     [5]uint32
 	serial   uint32
+	changes  uint32
 	previous int32
 	version  int64
 	unixNano int64
 }
 
-const noRow = -1
+const (
+	noRow       = -1
+	firstNumber = 4_500_000_000
+)
+
+// numberOf and serialOf take zero and "" for no document.
+func numberOf(serial uint32) string {
+	if serial == 0 {
+		return ""
+	}
+	return strconv.FormatInt(firstNumber+int64(serial), 10)
+}
+
+func serialOf(number string) uint32 {
+	if number == "" {
+		return 0
+	}
+	parsed, _ := strconv.ParseInt(number, 10, 64)
+	if serial := uint32(parsed - firstNumber); numberOf(serial) == number {
+		return serial
+	}
+	return 0
+}
 
 func newRow(p Posting) row {
 	r := row{text: p.Order + p.Customer + p.Status + p.Amount + p.Currency + p.IdempotencyKey, version: p.Version}
+	r.changes = serialOf(p.Changes)
 	end := 0
 	for i, field := range [...]string{p.Order, p.Customer, p.Status, p.Amount, p.Currency} {
 		end += len(field)
@@ -69,9 +96,8 @@ func newRow(p Posting) row {
 func (r *row) order() string { return r.text[:r.ends[0]] }
 
 func (r *row) document() Document {
-	const firstNumber = 4_500_000_000
 	return Document{
-		Number: strconv.FormatInt(firstNumber+int64(r.serial), 10),
+		Number: numberOf(r.serial),
 		Posting: Posting{
 			Order:          r.order(),
 			Customer:       r.text[r.ends[0]:r.ends[1]],
@@ -80,18 +106,25 @@ func (r *row) document() Document {
 			Currency:       r.text[r.ends[3]:r.ends[4]],
 			IdempotencyKey: r.text[r.ends[4]:],
 			Version:        r.version,
+			Changes:        numberOf(r.changes),
 		},
 		At: time.Unix(0, r.unixNano).UTC(),
 	}
 }
 
 // Book makes a new document, whether or not the posting was booked before.
-func (b *Books) Book(posting Posting) Document {
+func (b *Books) Book(posting Posting) Document { return b.Plant(posting, time.Time{}) }
+
+// Plant is Book with a posting time of the caller's choice. The zero time is now.
+func (b *Books) Plant(posting Posting, at time.Time) Document {
 	r := newRow(posting)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.issued++
-	r.serial, r.unixNano = b.issued, time.Now().UnixNano()
+	if at.IsZero() {
+		at = time.Now()
+	}
+	r.serial, r.unixNano = b.issued, at.UnixNano()
 	b.add(r)
 	b.announce()
 	return r.document()
@@ -179,6 +212,41 @@ func (b *Books) remove(matches func(Document) bool) []Document {
 	}
 	b.announce()
 	return removed
+}
+
+// Alter lets change edit any document, as a person at the ERP might, and counts those edited. Numbers stay
+// as they are. The function must not call the books.
+func (b *Books) Alter(change func(*Document)) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	altered, rows := 0, b.rows
+	b.rows, b.latest = nil, nil
+	for _, r := range rows {
+		document := r.document()
+		if change(&document); document != r.document() {
+			serial := r.serial
+			r = newRow(document.Posting)
+			r.serial, r.unixNano = serial, document.At.UnixNano()
+			altered++
+		}
+		b.add(r)
+	}
+	b.announce()
+	return altered
+}
+
+// after yields the documents numbered above the given one, or all for "". Unlike an offset, a number
+// keeps its place when documents are removed between two pages.
+func (b *Books) after(number string) iter.Seq[Document] {
+	return func(yield func(Document) bool) {
+		rows := b.snapshot()
+		first, _ := slices.BinarySearchFunc(rows, serialOf(number)+1, func(r row, serial uint32) int { return cmp.Compare(r.serial, serial) })
+		for i := first; i < len(rows); i++ {
+			if !yield(rows[i].document()) {
+				return
+			}
+		}
+	}
 }
 
 // Wait returns once the condition holds, or with an error when ctx ends.

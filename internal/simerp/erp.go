@@ -5,6 +5,7 @@
 package simerp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -23,6 +24,8 @@ type Options struct {
 	// StoreErrors makes an idempotent ERP remember refusals too.
 	StoreErrors bool
 	Fields      Fields
+	// PageSize is the most documents on one page of a list. The default is 1000.
+	PageSize int
 }
 
 // Stats count what the ERP has seen since it started, or since ResetStats.
@@ -45,9 +48,10 @@ type Stats struct {
 
 // ERP is the simulated system. It is safe for concurrent use.
 type ERP struct {
-	books  Books
-	fields Fields
-	routes *http.ServeMux
+	books    Books
+	fields   Fields
+	pageSize int
+	routes   *http.ServeMux
 	// life ends with Close, and with it every wait.
 	life context.Context
 	end  context.CancelFunc
@@ -63,10 +67,11 @@ type ERP struct {
 // New returns an ERP with empty books.
 func New(options Options) *ERP {
 	e := &ERP{
-		fields: options.Fields.withDefaults(),
-		faults: options.Faults,
-		random: rand.New(rand.NewPCG(options.Seed, 0)),
-		keys:   keyStore{window: options.IdempotentFor, storeErrors: options.StoreErrors, entries: map[string]keyEntry{}},
+		fields:   options.Fields.withDefaults(),
+		pageSize: cmp.Or(options.PageSize, defaultPageSize),
+		faults:   options.Faults,
+		random:   rand.New(rand.NewPCG(options.Seed, 0)),
+		keys:     keyStore{window: options.IdempotentFor, storeErrors: options.StoreErrors, entries: map[string]keyEntry{}},
 	}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.routes = e.newRoutes()

@@ -33,6 +33,8 @@ type Faults struct {
 	Token string
 
 	Lookup LookupFault
+	// BrokenPage, when set, is the page of every list, counted from 1, that answers 500.
+	BrokenPage int
 }
 
 // Fate is a hook's decision. The zero value leaves the call to the shares in Faults.

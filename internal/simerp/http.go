@@ -27,6 +27,7 @@ var (
 //
 //	POST, PUT, PATCH /orders[/{id}]                201 {"documentNumber"}
 //	GET /documents?order=&version=[&customer=]     200 {"documentNumber", "count", "documents"}, or 404
+//	GET /journal?from=&to=[&limit=]                200 {"documents", "next"}, and "count" on the first page
 //	GET /health                                    200, or 503 while down
 //	GET /books, GET /stats                         the documents and the counts, whatever the faults
 //
@@ -42,6 +43,7 @@ func (e *ERP) newRoutes() *http.ServeMux {
 		routes.HandleFunc(method+" /orders/{$}", e.serveOrder)
 	}
 	routes.HandleFunc("GET /documents", e.serveLookup)
+	routes.HandleFunc("GET /journal", e.serveJournal)
 	routes.HandleFunc("GET /health", e.serveHealth)
 	routes.HandleFunc("GET /books", e.serveBooks)
 	routes.HandleFunc("GET /stats", e.serveStats)

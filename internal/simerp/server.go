@@ -64,6 +64,9 @@ func (s *Server) LookupURL() string {
 	return s.URL + "/documents?order={orderId}&version={eventVersion}"
 }
 
+// ListURL lists the documents that were posted in a window.
+func (s *Server) ListURL() string { return s.URL + "/journal?from={from}&to={to}" }
+
 // HealthURL answers 200 unless the ERP is down.
 func (s *Server) HealthURL() string { return s.URL + "/health" }
 

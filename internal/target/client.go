@@ -80,7 +80,7 @@ func (c *Client) Call(ctx context.Context, request event.Request) event.Answer {
 	header := maps.Clone(c.header)
 	header[headerIdempotencyKey] = []string{`"` + IdempotencyKey(c.name, request) + `"`}
 	addTrace(header, request.Trace)
-	r := c.exchange(ctx, c.method, address, header, request.Event.Body)
+	r := c.exchange(ctx, c.method, address, header, request.Event.Body, maxReplyBytes)
 	if errors.Is(r.err, errTooLate) {
 		return event.Answer{Verdict: event.VerdictUnsent, Reason: errTooLate.Error()}
 	}
@@ -100,7 +100,7 @@ func (c *Client) Healthy(ctx context.Context, healthURL string) bool {
 			address.User = origin.User
 		}
 	}
-	r := c.exchange(ctx, http.MethodGet, address, header, nil)
+	r := c.exchange(ctx, http.MethodGet, address, header, nil, maxReplyBytes)
 	return r.succeeded()
 }
 
@@ -117,7 +117,7 @@ func (c *Client) readHeader() http.Header {
 
 var errTooLate = errors.New("nothing was sent, because the request was cancelled or out of time before it began")
 
-func (c *Client) exchange(ctx context.Context, method string, address *url.URL, header http.Header, body []byte) reply {
+func (c *Client) exchange(ctx context.Context, method string, address *url.URL, header http.Header, body []byte, limit int) reply {
 	// The clock is asked too, because after a freeze the context's timer may not have fired yet.
 	deadline, bounded := ctx.Deadline()
 	if ctx.Err() != nil || bounded && time.Until(deadline) <= 0 {
@@ -147,7 +147,7 @@ func (c *Client) exchange(ctx context.Context, method string, address *url.URL, 
 	r := reply{connected: true, status: response.StatusCode, header: response.Header}
 	// After a 101 the body is the bare connection, which the deadline no longer bounds.
 	if r.status >= http.StatusOK {
-		r.readBody(response)
+		r.readBody(response, limit)
 	}
 	return r
 }

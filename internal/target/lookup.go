@@ -20,7 +20,7 @@ func (c *Client) Lookup(ctx context.Context, request event.Request) event.Findin
 	}
 	header := c.readHeader()
 	addTrace(header, request.Trace)
-	r := c.exchange(ctx, http.MethodGet, address, header, nil)
+	r := c.exchange(ctx, http.MethodGet, address, header, nil, maxReplyBytes)
 	return c.interpret(&r)
 }
 

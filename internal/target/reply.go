@@ -19,6 +19,7 @@ import (
 // The bounds on what is read from the target and kept.
 const (
 	maxReplyBytes       = 1 << 20
+	maxPageBytes        = 64 << 20
 	maxReplyHeaderBytes = 256 << 10
 	maxReasonBytes      = 512
 	maxIdentifierBytes  = 512
@@ -42,24 +43,24 @@ type reply struct {
 	isDecoded bool
 }
 
-func (r *reply) readBody(response *http.Response) {
+func (r *reply) readBody(response *http.Response, limit int) {
 	const usualBytes = 256
 	size := int64(usualBytes)
 	if response.ContentLength >= 0 {
-		size = min(response.ContentLength, maxReplyBytes) + 1
+		size = min(response.ContentLength, int64(limit)) + 1
 	}
 	body := make([]byte, 0, size)
 	var err error
-	for err == nil && len(body) <= maxReplyBytes {
+	for err == nil && len(body) <= limit {
 		if len(body) == cap(body) {
-			body = append(make([]byte, 0, min(2*cap(body), maxReplyBytes+1)), body...)
+			body = append(make([]byte, 0, min(2*cap(body), limit+1)), body...)
 		}
 		var n int
 		n, err = response.Body.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
 	}
-	if len(body) > maxReplyBytes {
-		r.incomplete = fmt.Sprintf("is longer than %d bytes", maxReplyBytes)
+	if len(body) > limit {
+		r.incomplete = fmt.Sprintf("is longer than %d bytes", limit)
 	} else if !errors.Is(err, io.EOF) {
 		r.incomplete = fmt.Sprintf("was cut off after %d bytes", len(body))
 	}

@@ -43,9 +43,12 @@ type template struct {
 type piece struct {
 	literal  string
 	variable variable
+	quoting  quoting
 }
 
-func parseTemplate(text string) (*template, error) {
+func parseTemplate(text string) (*template, error) { return parseURL(text, variables) }
+
+func parseURL(text string, known []variable) (*template, error) {
 	scheme, rest, _ := strings.Cut(text, "://")
 	if scheme = strings.ToLower(scheme); scheme != "http" && scheme != "https" {
 		return nil, errors.New("must be a URL that starts with http:// or https://, such as https://erp.example/orders/{orderId}")
@@ -63,15 +66,17 @@ func parseTemplate(text string) (*template, error) {
 	if t.origin, err = parseOrigin(scheme, authority); err != nil {
 		return nil, err
 	}
-	if t.path, err = parsePieces("/" + path); err != nil {
+	if t.path, err = parsePieces("/"+path, known); err != nil {
 		return nil, err
 	}
 	if hasDotSegment(path) {
 		return nil, errors.New(`has "." or ".." as a part of its path: write the path in full`)
 	}
-	if t.query, err = parsePieces(query); err != nil {
+	if t.query, err = parsePieces(query, known); err != nil {
 		return nil, err
 	}
+	markQuoting(t.path, false)
+	markQuoting(t.query, true)
 	return &t, nil
 }
 
@@ -91,7 +96,7 @@ func parseOrigin(scheme, authority string) (url.URL, error) {
 	return *origin, nil
 }
 
-func parsePieces(text string) ([]piece, error) {
+func parsePieces(text string, known []variable) ([]piece, error) {
 	var pieces []piece
 	for text != "" {
 		literal, rest, opened := strings.Cut(text, "{")
@@ -99,13 +104,13 @@ func parsePieces(text string) ([]piece, error) {
 		if opened != closed || strings.Contains(literal, "}") {
 			return nil, errors.New("has a brace without its partner: write placeholders as {orderId}, and braces to be sent as %7B and %7D")
 		}
-		if opened && !slices.Contains(variables, variable(name)) {
-			return nil, fmt.Errorf("has the unknown placeholder %.24q: use one of %v", name, variables)
+		if opened && !slices.Contains(known, variable(name)) {
+			return nil, fmt.Errorf("has the unknown placeholder %.24q: use one of %v", name, known)
 		}
 		if _, err := url.PathUnescape(literal); err != nil {
 			return nil, errors.New("has a % that two hex digits do not follow: write %25")
 		}
-		pieces, text = append(pieces, piece{encodeLiteral(literal), variable(name)}), rest
+		pieces, text = append(pieces, piece{literal: encodeLiteral(literal), variable: variable(name)}), rest
 	}
 	return pieces, nil
 }
@@ -138,38 +143,47 @@ func (t *template) expand(pipelineName string, request *event.Request) (*url.URL
 		request.Event.OrderKey == "" && t.uses(varKey, varIdempotencyKey) {
 		return nil, errors.New("the URL needs an id that this event does not have")
 	}
+	return t.build(func(v variable) string { return v.value(pipelineName, request) })
+}
+
+func (t *template) build(valueOf func(variable) string) (*url.URL, error) {
 	address := t.origin
-	var empty variable
-	if address.RawPath, empty = fill(t.path, pipelineName, request); empty != "" {
-		return nil, fmt.Errorf("the URL's path needs {%s}, which this event does not have", empty)
+	var err error
+	if address.RawPath, err = fill(t.path, valueOf, true); err != nil {
+		return nil, err
 	}
 	if hasDotSegment(address.RawPath) {
 		return nil, errors.New(`a value of "." or ".." cannot go in the URL's path, where servers take it for another path: put the placeholder in the query, or change the id`)
 	}
-	var err error
 	if address.Path, err = url.PathUnescape(address.RawPath); err != nil {
 		return nil, fmt.Errorf("building the URL's path: %w", err)
 	}
-	address.RawQuery, _ = fill(t.query, pipelineName, request)
+	if address.RawQuery, err = fill(t.query, valueOf, false); err != nil {
+		return nil, err
+	}
 	return &address, nil
 }
 
-// fill also names a placeholder that had no value. Encoding all but unreserved bytes is right in both
-// path and query, and also keeps a value clear of delimiters that only some servers know, such as ";".
-func fill(pieces []piece, pipelineName string, request *event.Request) (text string, empty variable) {
+// fill encodes all but unreserved bytes. That is right in both path and query, and also keeps a value
+// clear of delimiters that only some servers know, such as ";".
+func fill(pieces []piece, valueOf func(variable) string, inPath bool) (string, error) {
 	out := make([]byte, 0, 256)
 	for _, p := range pieces {
 		out = append(out, p.literal...)
 		if p.variable == "" {
 			continue
 		}
-		value := p.variable.value(pipelineName, request)
-		if value == "" {
-			empty = p.variable
+		value := valueOf(p.variable)
+		if value == "" && inPath {
+			return "", fmt.Errorf("the URL's path needs {%s}, which this event does not have", p.variable)
+		}
+		value, err := p.quote(value)
+		if err != nil {
+			return "", err
 		}
 		out = append(out, event.Escape(value)...)
 	}
-	return string(out), empty
+	return string(out), nil
 }
 
 func (v variable) value(pipelineName string, request *event.Request) string {
