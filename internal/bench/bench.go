@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/eoio/eoio/internal/rig"
+	"github.com/eoio/eoio/internal/traffic"
+)
+
+// bench is what all cases share: the broker, the binaries and a working directory.
+type bench struct {
+	flags
+	root, work string
+	binary     string
+	broker     string
+	brokerPID  int
+	ownBroker  bool
+	client     *kgo.Client
+	admin      *kadm.Client
+	// classPaths holds the JVM peers that have been built.
+	classPaths map[string]string
+	names      int
+}
+
+func (b *bench) open(ctx context.Context) (err error) {
+	if b.root, err = output(ctx, "go", "list", "-m", "-f", "{{.Dir}}"); err != nil {
+		return err
+	}
+	if b.work, err = os.MkdirTemp(b.Dir, "eoio-bench"); err != nil {
+		return err
+	}
+	if b.binary, err = rig.Build(ctx, b.work); err != nil {
+		return err
+	}
+	b.broker, b.classPaths = "127.0.0.1:"+strconv.Itoa(b.Port), map[string]string{}
+	if b.Reuse == "" {
+		b.Reuse, b.ownBroker = filepath.Join(b.work, "kafka"), true
+		if _, err = b.kafka(ctx, "start", "--port", strconv.Itoa(b.Port), "--heap", "1g"); err != nil {
+			return err
+		}
+	}
+	pid, err := os.ReadFile(filepath.Join(b.Reuse, "1", "pid"))
+	if err != nil {
+		return err
+	}
+	if b.brokerPID, err = strconv.Atoi(strings.TrimSpace(string(pid))); err != nil {
+		return err
+	}
+	if b.client, err = kgo.NewClient(kgo.SeedBrokers(b.broker), kgo.MetadataMinAge(100*time.Millisecond)); err != nil {
+		return err
+	}
+	b.admin = kadm.NewClient(b.client)
+	return nil
+}
+
+func (b *bench) close() error {
+	var err error
+	if b.client != nil {
+		b.client.Close()
+	}
+	if b.ownBroker {
+		_, err = b.kafka(context.Background(), "stop")
+	}
+	if b.work != "" {
+		err = errors.Join(err, os.RemoveAll(b.work))
+	}
+	return err
+}
+
+func (b *bench) kafka(ctx context.Context, command string, arguments ...string) (string, error) {
+	script := filepath.Join(b.root, "deploy", "kafka", "kafka.sh")
+	return output(ctx, script, append([]string{command, "--dir", b.Reuse}, arguments...)...)
+}
+
+func output(ctx context.Context, program string, arguments ...string) (string, error) {
+	command := exec.CommandContext(ctx, program, arguments...)
+	command.Stderr = os.Stderr
+	text, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("running %s: %w\n%s", filepath.Base(program), err, text)
+	}
+	return strings.TrimSpace(string(text)), nil
+}
+
+// newName returns a name that no other name begins with.
+func (b *bench) newName() string {
+	b.names++
+	return fmt.Sprintf("bench-%d-%03d", os.Getpid(), b.names)
+}
+
+// newTopic returns a topic that holds the stream.
+func (b *bench) newTopic(ctx context.Context, partitions int, stream traffic.Options) (string, error) {
+	topic := b.newName()
+	if _, err := b.admin.CreateTopic(ctx, int32(partitions), 1, nil, topic); err != nil {
+		return "", err
+	}
+	return topic, traffic.Produce(ctx, b.client, topic, traffic.Generate(stream))
+}
+
+// remove deletes the topics whose names begin with name, and gives the broker time to finish that.
+func (b *bench) remove(ctx context.Context, name string) error {
+	topics, err := b.admin.ListTopics(ctx)
+	if err != nil {
+		return err
+	}
+	names := slices.DeleteFunc(topics.Names(), func(topic string) bool { return !strings.HasPrefix(topic, name) })
+	if len(names) == 0 {
+		return nil
+	}
+	if _, err := b.admin.DeleteTopics(ctx, names...); err != nil {
+		return err
+	}
+	return sleep(ctx, 2*time.Second)
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}
+
+func (b *bench) chosen(systems []system) []system {
+	return slices.DeleteFunc(slices.Clone(systems), func(s system) bool { return len(b.Only) > 0 && !slices.Contains(b.Only, s.name) })
+}
