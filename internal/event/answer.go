@@ -11,6 +11,8 @@ type Request struct {
 	// Document and ETag come from the order's earlier confirmations.
 	Document string
 	ETag     string
+	// HasEarlier says that another version of the order has taken effect, even if its document is not known.
+	HasEarlier bool
 	// FirstSent is the same on every retry, and after a restart, until the event is resubmitted.
 	FirstSent time.Time
 	Trace     Trace

@@ -195,17 +195,18 @@ func (m *Machine) call(it *item) {
 func (m *Machine) request(it *item, withBody bool) event.Request {
 	order := m.view.order(it.event.OrderKey)
 	request := event.Request{
-		Event:     it.event,
-		Resubmits: it.resubmits,
-		Document:  order.Document,
-		ETag:      order.ETag,
-		FirstSent: it.tries.FirstSent,
-		Trace:     it.trace(),
+		Event:      it.event,
+		Resubmits:  it.resubmits,
+		Document:   order.Document,
+		ETag:       order.ETag,
+		HasEarlier: order.Applied != event.NoVersion,
+		FirstSent:  it.tries.FirstSent,
+		Trace:      it.trace(),
 	}
 	if it.resend.Mode != "" && order.ResentRun != it.resend.Run && it.event.Version <= order.Applied &&
 		(it.resend.Mode == ResendAll || order.firstConfirmed() == it.event.Version) {
 		// The target has lost the document, so this call has to create it again.
-		request.Document, request.ETag = "", ""
+		request.Document, request.ETag, request.HasEarlier = "", "", false
 	}
 	switch {
 	case !withBody:
