@@ -1,0 +1,184 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/shard"
+)
+
+// target is the ERP. A call takes effect within the exposure of its start, or never.
+type target struct {
+	running []*call
+	effects []*fact
+	// restored is set once it has lost effects.
+	restored                bool
+	downUntil, blindedUntil time.Duration
+}
+
+// books is the truth about one fact.
+type books struct {
+	applied   bool
+	appliedAt time.Duration
+	// appliedBy is when the call that took effect began.
+	appliedBy time.Duration
+	// refusals lists the resubmission counts under which the target has stored an error.
+	refusals []int
+	// lastCall is in doubt, or an earlier one since doubtSince is, until something shows what became of them.
+	lastCall   *call
+	inDoubt    bool
+	doubtSince time.Duration
+	// owed is set for a lost effect that a replay has to bring back.
+	owed bool
+}
+
+type call struct {
+	content   *content
+	resubmits int
+	// arrives is when the target deals with it, and zero if it never does.
+	began, arrives, answered time.Duration
+	answer                   event.Answer
+	// resend says that an earlier call was in doubt, and stored that the answer is the one kept under the key.
+	resend, stored bool
+}
+
+var (
+	unavailable = event.Answer{Verdict: event.VerdictRetry, Class: event.ClassUnavailable, Status: 503}
+	refused     = event.Answer{Verdict: event.VerdictRejected, Class: event.ClassBusiness, Status: 422}
+	timedOut    = event.Answer{Class: event.ClassTimeout}
+	// turnedAway are answers from in front of the target, which say nothing about earlier calls.
+	turnedAway = []event.Answer{
+		unavailable,
+		{Verdict: event.VerdictRetry, Class: event.ClassUnavailable, Status: 429, RetryAfter: 3 * time.Second},
+		{Verdict: event.VerdictRetry, Class: event.ClassUnreachable},
+		{Verdict: event.VerdictMisconfigured, Class: event.ClassMisconfigured, Status: 401},
+		{Verdict: event.VerdictRejected, Class: event.ClassBusiness, Status: 404, Suspicious: true},
+	}
+	untrusted = []event.Answer{timedOut, timedOut, {Class: event.ClassConnectionLost}, {Class: event.ClassServerError, Status: 500}}
+)
+
+// call starts a request. Its answer is complete by the time that it is due.
+func (w *world) call(t *tenure, request event.Request) *call {
+	s := &w.settings
+	c := &call{content: w.traffic.content(request.Event.Body), resubmits: request.Resubmits, began: w.now, answered: w.now}
+	if c.content == nil || c.content.flaw >= invalid || c.content.fact.key != request.Event.Key() {
+		w.fail(SoundCalls, "%s sends %s with a body that is not a valid one of its own", t.name, request.Event.Key())
+		return c
+	}
+	f := c.content.fact
+	if s.needsDocument && f.version > 1 && request.Document == "" {
+		c.answer.Verdict = event.VerdictEarly
+		return c
+	}
+	if w.trace != nil {
+		w.tracef("%s calls %s", t.name, f.key)
+	}
+	w.checkNoGuess(c)
+	w.decideFate(c)
+	w.checkCap(c)
+	return c
+}
+
+func (w *world) decideFate(c *call) {
+	s := &w.settings
+	latency := time.Millisecond + w.within(pick(w, 50*time.Millisecond, 50*time.Millisecond, s.timeout-2*time.Millisecond))
+	c.answered = w.now + latency
+	poisoned := c.content.flaw == poisonous && w.faults.active
+	switch {
+	case w.now < w.target.downUntil || poisoned:
+		c.answer = unavailable
+	case !w.faults.active || !w.percent(w.faults.callChance):
+		c.arrives = w.now + 1 + w.within(latency-2)
+		w.after(c.arrives-w.now, func() { c.answer = w.serve(c) })
+	case w.percent(30):
+		if c.answer = pick(w, turnedAway...); !s.machine.StoresErrors && w.percent(25) {
+			c.answer = refused
+		}
+	default:
+		if c.answer = pick(w, untrusted...); c.answer.Class == event.ClassTimeout {
+			c.answered = w.now + s.timeout
+		}
+		if w.percent(70) {
+			limit := s.machine.Exposure - time.Millisecond
+			c.arrives = w.now + pick(w, 1+w.within(latency), 1+w.within(limit), limit)
+			w.after(c.arrives-w.now, func() { w.serve(c) })
+		}
+	}
+}
+
+// serve is the target dealing with a request that has reached it.
+func (w *world) serve(c *call) event.Answer {
+	config, f := &w.settings.machine, c.content.fact
+	confirmed := event.Answer{Verdict: event.VerdictConfirmed, Status: 200, Document: f.order.id}
+	switch {
+	case f.applied && !f.imported && config.IdempotentFor > 0 && w.now <= f.appliedAt+config.IdempotentFor+maxDrift:
+		w.saw(sawDroppedRepeat, f.key)
+		return confirmed
+	case c.content.flaw == refusable || slices.Contains(f.refusals, c.resubmits):
+		if c.stored = config.StoresErrors; c.stored {
+			f.refusals = append(f.refusals, c.resubmits)
+		}
+		return refused
+	}
+	if w.now > c.answered {
+		w.saw(sawLateEffect, f.key)
+	}
+	if w.trace != nil {
+		w.tracef("target applies %s", f.key)
+	}
+	w.checkEffect(f)
+	f.applied, f.appliedAt, f.appliedBy = true, w.now, c.began
+	w.target.effects = append(w.target.effects, f)
+	return confirmed
+}
+
+// heard notes what an answer tells its caller.
+func (w *world) heard(t *tenure, c *call) {
+	f, verdict := c.content.fact, c.answer.Verdict
+	if w.trace != nil {
+		w.tracef("%s hears %s: %s %s", t.name, f.key, verdictNames[verdict], c.answer.Class)
+	}
+	if c.stored && c.resend && verdict == event.VerdictRejected {
+		w.saw(sawStoredError, f.key)
+	}
+	if f.lastCall == c && verdict != event.VerdictUnknown && (!c.resend || c.stored || verdict == event.VerdictConfirmed) {
+		f.inDoubt = false
+	}
+}
+
+// lookUp stands for the processor's resolver. Its controls expose a broken lookup, except where it runs none:
+// for an "absent" that the machine has said it will ignore.
+func (w *world) lookUp(t *tenure, lookup shard.Lookup) {
+	f := w.traffic.byKey[lookup.Request.Event.Key()]
+	found := f.applied || slices.ContainsFunc(lookup.Later, func(version int64) bool { return f.order.facts[version-1].applied })
+	finding := event.Finding{Presence: event.Absent}
+	switch broken := w.now < w.target.blindedUntil; {
+	case broken && !lookup.Decisive && found:
+		w.saw(sawFalseAbsent, f.key)
+	case broken || w.faults.active && w.percent(15):
+		finding = event.Finding{Reason: "the lookup failed"}
+	case found:
+		finding = event.Finding{Presence: event.Found, Document: f.order.id, Hits: 1}
+	case f.inDoubt && w.now >= f.lastCall.began+w.settings.machine.Exposure:
+		w.saw(sawAbsent, f.key)
+		f.inDoubt = false
+	}
+	if w.trace != nil {
+		w.tracef("%s looks up %s (decisive %t): %s", t.name, f.key, lookup.Decisive, presenceNames[finding.Presence])
+	}
+	t.later(pick(w, w.lag(), w.lag(), w.within(w.settings.timeout)), func() {
+		if !t.failed {
+			t.machine.Finding(t.clock(), lookup.ID, finding)
+		}
+	})
+}
+
+// restoreBackup makes the target forget all effects but the first few.
+func (w *world) restoreBackup(kept int) {
+	w.target.restored = true
+	for _, f := range w.target.effects[kept:] {
+		f.books = books{owed: !f.order.muddled && !f.order.rejected && !w.settings.needsDocument}
+	}
+	w.target.effects = w.target.effects[:kept]
+}
