@@ -29,6 +29,8 @@ type Topic struct {
 	ID         [16]byte
 	Partitions int32
 	Replicas   int
+	// Sharded is set when it needs a partition for each shard.
+	Sharded bool
 	// MaxBytes is its max.message.bytes.
 	MaxBytes int32
 	// TombstonesKept is its delete.retention.ms: a reader that was away for longer may have missed deletions.
@@ -94,6 +96,10 @@ func judge(settings *config.Config, layout Layout, existing inventory) (*Report,
 	} else {
 		c.Problems = layout.conflicts(settings)
 	}
+	if layout.Previous != 0 {
+		c.warn(`pipeline %s is growing from %d to %d partitions: unless it is still running, run "eoio topics grow --partitions %d" again`,
+			settings.Name, layout.Previous, layout.Partitions, layout.Partitions)
+	}
 	var missing []string
 	for _, wanted := range specs(settings, existing) {
 		if topic, exists := existing[wanted.name]; exists {
@@ -132,7 +138,7 @@ func (c *checker) alter(topic, setting, value string) string {
 
 func (c *checker) checkTopic(wanted spec, topic existingTopic) {
 	c.Topics = append(c.Topics, Topic{
-		Name: wanted.name, ID: topic.ID, Partitions: topic.Partitions(), Replicas: topic.Replicas,
+		Name: wanted.name, ID: topic.ID, Partitions: topic.Partitions(), Replicas: topic.Replicas, Sharded: !wanted.single,
 		MaxBytes:       clamp32(topic.number(maxMessageBytes, kafkaMaxBytes)),
 		TombstonesKept: time.Duration(min(topic.number(deleteRetentionMs, kafkaTombstonesKept.Milliseconds()), forever.Milliseconds())) * time.Millisecond,
 	})
@@ -165,7 +171,7 @@ func (c *checker) checkPartitions(wanted spec, partitions int32) {
 	case partitions < needed:
 		c.problem(`%s has %d partitions but pipeline %s has %d: run "kafka-topics.sh --bootstrap-server %s --alter --topic %s --partitions %d"`,
 			wanted.name, partitions, c.settings.Name, needed, c.settings.Kafka.Brokers[0], wanted.name, needed)
-	case wanted.lane && partitions > c.shards:
+	case wanted.lane && partitions > c.shards && c.Layout.Previous == 0:
 		multiple := (partitions + c.shards - 1) / c.shards * c.shards
 		c.warn(`%s has %d partitions but pipeline %s has %d, so records take a detour to their home: run "eoio topics grow --partitions %d"`,
 			wanted.name, partitions, c.settings.Name, c.shards, multiple)

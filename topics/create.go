@@ -38,7 +38,8 @@ func Create(ctx context.Context, cluster *kafka.Cluster, settings *config.Config
 		}
 		c.raiseLimits(ctx)
 	}
-	if c.changed {
+	// A growth adds partitions and then stores its layout, so an inventory older than the layout can lack them.
+	if c.changed || layout.Previous != 0 {
 		if existing, err = c.awaitInventory(ctx); err != nil {
 			return nil, err
 		}
