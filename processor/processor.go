@@ -50,7 +50,7 @@ type Processor struct {
 	session atomic.Pointer[session]
 }
 
-// New returns a processor for a loaded configuration. It makes no connection.
+// New returns the processor of "eoio run". Other programs use [Load]. Neither makes a connection.
 func New(settings *config.Config, options Options) (*Processor, error) {
 	client, err := target.New(settings.Name, settings.Target)
 	if err != nil {
