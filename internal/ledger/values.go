@@ -70,6 +70,7 @@ func (c *codec) span(span *shard.Span) {
 func (c *codec) resend(resend *shard.Resend) {
 	c.text((*string)(&resend.Mode))
 	c.unsigned(&resend.Run)
+	signed(c, &resend.FreshFrom)
 }
 
 func (c *codec) claim(claim *shard.Claim) {

@@ -100,6 +100,10 @@ func (m *Machine) parkBehind(s *sequence) {
 		if m.dismiss(it, atTail) {
 			continue
 		}
+		if it.needsCheck() {
+			// The target probably has it, so it must neither show as parked nor be sent unasked.
+			return
+		}
 		m.shelve(it, atTail, func(open *Open) {
 			open.enter(m.now, event.Parked, event.ClassBehind, "waits behind an earlier event of this customer")
 		})

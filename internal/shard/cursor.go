@@ -79,6 +79,7 @@ func (p Position) rewound(from, to int64, resend Resend) Position {
 			}
 		}
 	}
+	resend.FreshFrom = p.Offset
 	p.Offset, p.Done, p.Resend, p.ResendUntil = min(from, p.Offset), done, resend, to
 	return p
 }

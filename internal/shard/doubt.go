@@ -194,7 +194,7 @@ func (m *Machine) settleResend(it *item, doubt Doubt, outcome result) {
 		return
 	}
 	m.noteFailure(it, outcome)
-	doubt.Refused = refused
+	doubt.Refused = refused || answer.Verdict == event.VerdictEarly
 	m.doubt(it, doubt, outcome.began.Add(doubt.Exposure), answer.Class, answer.Reason)
 	it.notBefore = m.now.Add(max(m.backoff(it.tries.Failures), answer.RetryAfter))
 }

@@ -25,6 +25,10 @@ type inheritance struct {
 // inherit takes over the ledger's open events, claims and attempt counts.
 func (m *Machine) inherit(stored Progress, start Start) {
 	lastStart := start.Fenced.Add(ClaimLifetime)
+	if stored.Owner == 0 {
+		// This entry is from a split. The fence may be older, and never stopped the parent's calls anyway.
+		lastStart = m.now.Add(ClaimLifetime)
+	}
 	heir := &inheritance{
 		exposure: max(stored.Exposure, m.config.Exposure),
 		unread:   map[recordAt]Claim{},
@@ -36,6 +40,9 @@ func (m *Machine) inherit(stored Progress, start Start) {
 
 	for open := range m.view.ledger.Opens() {
 		m.open[open.State]++
+		if m.control.resendRun == 0 {
+			m.noteResend(open.Resend)
+		}
 		if open.State == event.Unknown {
 			safeAt, known := start.Memory.safeAt[open.Doubt.Claim]
 			if !known {

@@ -32,6 +32,10 @@ func (m *Machine) screen(it *item) screening {
 	if m.dismiss(it, atHead) {
 		return settled
 	}
+	// A replay asks first, because an event that has become open is sent without asking.
+	if it.needsCheck() {
+		return sendable
+	}
 	if m.heldByRejection(it, order) {
 		if m.config.OnReject == RejectHoldOrder && len(order.Held) < maxHeldVersions {
 			m.setAside(it, fmt.Sprintf("waits for version %d of its order, which was rejected", order.Refused[0]))
@@ -84,11 +88,20 @@ func (j judgement) refuses() bool { return j >= judgedConflict }
 
 func (m *Machine) judge(it *item) judgement {
 	verdict := m.judgeContent(it)
-	if it.resend.Mode != "" && it.open == nil && (verdict == judgedConflict || verdict == judgedInvalid) {
-		// A replay meets again what was refused the first time.
+	if (verdict == judgedConflict || verdict == judgedInvalid) && m.refusedBefore(it) {
 		return judgedDuplicate
 	}
 	return verdict
+}
+
+// refusedBefore reports whether a replay is meeting a bad record again. If that is not certain, it is rejected anew.
+func (m *Machine) refusedBefore(it *item) bool {
+	if it.resend.Mode == "" || it.open != nil {
+		return false
+	}
+	origin := it.record.Origin
+	_, stillOpen := m.view.open(origin.String())
+	return stillOpen || origin.Offset < it.resend.FreshFrom
 }
 
 func (m *Machine) judgeContent(it *item) judgement {
@@ -135,8 +148,13 @@ func judgeRepeat(it *item, order Order, version Version, remembered bool) judgem
 		return judgedNew
 	}
 	it.resubmits = version.Resubmits
-	if version.Corrected != 0 && version.Corrected != it.event.Digest && !it.needsCheck() {
+	corrected := version.Corrected != 0 && version.Corrected != it.event.Digest
+	switch {
+	case corrected && it.needsCheck():
+	case corrected:
 		return judgedCorrected
+	case it.problem != "":
+		return judgedInvalid
 	}
 	return judgedNew
 }

@@ -68,6 +68,8 @@ type Resend struct {
 	Mode ResendMode `json:"mode,omitempty"`
 	// Run is the same for all shards of one replay, and never zero.
 	Run uint64 `json:"run,omitempty"`
+	// FreshFrom is where the record's partition stood when the replay began. From there on records may be new to the shard.
+	FreshFrom int64 `json:"freshFrom,omitempty"`
 }
 
 // Progress is the one ledger entry that every commit rewrites.
@@ -231,7 +233,7 @@ type Doubt struct {
 	Since    time.Time
 	Exposure time.Duration
 	Resends  int
-	// Refused is set once a resend was rejected, after which sending again proves nothing.
+	// Refused is set once a resend was rejected or could not be made, after which sending again proves nothing.
 	Refused bool
 }
 

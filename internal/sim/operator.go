@@ -180,6 +180,7 @@ func (w *world) decide(number int32, d *durable, open *shard.Open) {
 		if f == nil {
 			f = w.traffic.content(d.store.records[open.ID].Value).fact
 		}
+		f.order.rejected = true
 		if w.percent(70) {
 			command.Body = w.traffic.newContent(f, flawless).event.Body
 		}
@@ -217,7 +218,7 @@ func (w *world) readReply(reply shard.Reply) {
 		w.saw(sawNotApplied, reply.Key)
 	case action == shard.ActionReplay:
 		w.saw(sawReplay, reply.ID)
-		if pending := w.operator.replays[reply.Shard]; pending != nil && pending.Resend == r.command.Resend {
+		if pending := w.operator.replays[reply.Shard]; pending != nil && pending.Resend.Run == r.command.Resend.Run {
 			w.operator.replays[reply.Shard] = nil
 		}
 	}

@@ -84,7 +84,8 @@ func (w *world) checkOutcome(outcome *event.Outcome) {
 	before := w.kafka.outcomes[key]
 	w.kafka.outcomes[key] = state
 	w.countOutcome(outcome)
-	if before.Closed() && !w.target.restored && (w.operator.runs == 0 || state.Closed() && state != before) {
+	// A replay that resends may reject again a bad record that was skipped out of turn.
+	if before.Closed() && !w.target.restored && (w.operator.runs == 0 || key[0] != '@') {
 		w.fail(TrueOutcomes, "%s was %s and is now %s", key, before, state)
 	}
 	f := w.traffic.byKey[key]

@@ -115,6 +115,7 @@ func (h *headers) origin(origin *event.Origin) {
 func (h *headers) resend(resend *shard.Resend) {
 	text(h, "eoio-resend", &resend.Mode)
 	h.unsigned("eoio-resend-run", &resend.Run)
+	number(h, "eoio-resend-fresh-from", &resend.FreshFrom)
 }
 
 // formatTime falls back to Unix milliseconds, because a producer's timestamp may lie outside the years of RFC 3339.
