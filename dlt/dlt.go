@@ -29,9 +29,16 @@ type Query struct {
 	Foreign func(error)
 }
 
+// Letter is the copy of one open event.
+type Letter struct {
+	shard.Letter
+	// Shard holds the event, and is the one to send commands to.
+	Shard int32
+}
+
 // Read returns the letters that are current at the topic's committed end. They are in the order written:
 // by time and then by origin, except that those from one partition always keep its order.
-func Read(ctx context.Context, cluster *kafka.Cluster, topic string, query Query) ([]shard.Letter, error) {
+func Read(ctx context.Context, cluster *kafka.Cluster, topic string, query Query) ([]Letter, error) {
 	found := collector{query: query, current: map[slot]posted{}}
 	if _, err := cluster.Read(ctx, topic, nil, found.take); err != nil {
 		return nil, fmt.Errorf("listing %s: %w", topic, err)
@@ -47,7 +54,7 @@ type slot struct {
 }
 
 type posted struct {
-	letter shard.Letter
+	letter Letter
 	at     time.Time
 }
 
@@ -75,12 +82,12 @@ func (c *collector) take(record *kgo.Record) error {
 	} else {
 		letter.Record = nil
 	}
-	c.current[where] = posted{letter, record.Timestamp}
+	c.current[where] = posted{Letter{letter, record.Partition}, record.Timestamp}
 	return nil
 }
 
 // letters keeps the later one of a letter that is in two partitions because its customer is moving.
-func (c *collector) letters() []shard.Letter {
+func (c *collector) letters() []Letter {
 	latest := make(map[event.Origin]posted, len(c.current))
 	for _, candidate := range c.current {
 		origin := candidate.letter.Open.Origin
@@ -88,7 +95,7 @@ func (c *collector) letters() []shard.Letter {
 			latest[origin] = candidate
 		}
 	}
-	letters := make([]shard.Letter, 0, len(latest))
+	letters := make([]Letter, 0, len(latest))
 	for _, kept := range latest {
 		letters = append(letters, kept.letter)
 	}
@@ -105,8 +112,8 @@ func detach(record *event.Record) {
 
 // inOriginOrder counts a letter as written no earlier than those before it in its partition,
 // because producers' clocks go back and offsets do not.
-func inOriginOrder(letters []shard.Letter) []shard.Letter {
-	slices.SortFunc(letters, func(a, b shard.Letter) int { return compareOrigins(a.Open.Origin, b.Open.Origin) })
+func inOriginOrder(letters []Letter) []Letter {
+	slices.SortFunc(letters, func(a, b Letter) int { return compareOrigins(a.Open.Origin, b.Open.Origin) })
 	written := make(map[event.Origin]time.Time, len(letters))
 	var previous event.Origin
 	for _, letter := range letters {
@@ -116,7 +123,7 @@ func inOriginOrder(letters []shard.Letter) []shard.Letter {
 		}
 		written[origin], previous = at, origin
 	}
-	slices.SortFunc(letters, func(a, b shard.Letter) int {
+	slices.SortFunc(letters, func(a, b Letter) int {
 		return cmp.Or(written[a.Open.Origin].Compare(written[b.Open.Origin]), compareOrigins(a.Open.Origin, b.Open.Origin))
 	})
 	return letters

@@ -45,7 +45,7 @@ func TestRead(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	expect := func(query Query, want ...string) []shard.Letter {
+	expect := func(query Query, want ...string) []Letter {
 		t.Helper()
 		letters, err := Read(t.Context(), cluster, topic, query)
 		var got []string
@@ -78,6 +78,9 @@ func TestRead(t *testing.T) {
 	write(0, wire.EncodeLetter(shard.Letter{Open: moved.Open}))
 	if got := expect(Query{Bodies: true}, all...)[0].Record; !reflect.DeepEqual(got, empty.Record) {
 		t.Errorf("got %#v, want %#v", got, empty.Record)
+	}
+	if got := expect(Query{}, all...)[3].Shard; got != 1 {
+		t.Errorf("the letter that moved is with shard %d", got)
 	}
 	expect(Query{Match: func(open shard.Open) bool { return open.Class == event.ClassTimeout }}, all[:4]...)
 

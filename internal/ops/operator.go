@@ -19,6 +19,10 @@ type Operator struct {
 	Actor string
 	// Patience is how long a command stays valid while no owner reads it. Zero means DefaultPatience.
 	Patience time.Duration
+	// ConfigFile, when set, is named in the commands that are suggested.
+	ConfigFile string
+	// Warn, when set, is told of records in eoio's topics that eoio did not write. They are passed over.
+	Warn func(error)
 }
 
 // Names returns the names of the pipeline's topics.
@@ -27,4 +31,10 @@ func (o *Operator) Names() topics.Names { return topics.Names(o.Config.Name) }
 // Layout returns the pipeline's current layout, or topics.ErrNoLayout.
 func (o *Operator) Layout(ctx context.Context) (topics.Layout, error) {
 	return topics.ReadLayout(ctx, o.Cluster, o.Names())
+}
+
+func (o *Operator) warn(err error) {
+	if o.Warn != nil {
+		o.Warn(err)
+	}
 }

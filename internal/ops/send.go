@@ -174,8 +174,8 @@ func (x *exchange) round(ctx context.Context) error {
 	for id, i := range pending {
 		answer := &x.answers[i]
 		answer.Result, answer.ID = Unanswered, id
-		answer.Message = fmt.Sprintf(`shard %d did not answer, so the command may or may not have been carried out; it cannot start after %s: see "eoio audit" and "eoio status"`,
-			answer.Shard, expires.Format(time.RFC3339))
+		answer.Message = fmt.Sprintf(`no answer came, so the command may or may not have been carried out; it cannot start after %s: see "eoio audit" and "eoio status"`,
+			expires.Format(time.RFC3339))
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience+grace)
 	defer cancel()

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/ops"
+	"github.com/eoio/eoio/internal/shard"
+)
+
+func init() {
+	registerGroup("rejected", 60, "Deal with business errors: events that were refused for their content.")
+	register("rejected list", 10, "List the rejected events in the order written.", &rejectedListCommand{})
+	register("rejected show", 20, "Show a rejected event with its reason and its body.", &rejectedShowCommand{})
+	register("rejected resubmit", 30, "Send rejected events again, in the order written.", &rejectedResubmitCommand{})
+	register("rejected skip", 40, "Close rejected events, so that they are never sent.", &rejectedSkipCommand{})
+}
+
+type (
+	rejectedListCommand struct{ letterList }
+	rejectedShowCommand struct{ letterShow }
+	rejectedSkipCommand struct{ letterSelection }
+)
+
+func (c *rejectedListCommand) Run(ctx context.Context, a *app) error {
+	return c.list(ctx, a, event.Rejected)
+}
+
+func (c *rejectedShowCommand) Run(ctx context.Context, a *app) error {
+	return c.show(ctx, a, event.Rejected)
+}
+
+func (c *rejectedSkipCommand) Run(ctx context.Context, a *app) error {
+	return c.act(ctx, a, ops.Act{Action: shard.ActionSkip, State: event.Rejected})
+}
+
+type rejectedResubmitCommand struct {
+	Body nonEmpty `placeholder:"FILE" help:"Send this corrected body, with the same ids, instead. - is standard input."`
+	letterSelection
+}
+
+func (*rejectedResubmitCommand) Help() string {
+	return `Examples:
+
+	eoio rejected resubmit --match "credit block" --reason "limit raised"
+	eoio rejected show A-17:3 --body > fix.json
+	eoio rejected resubmit A-17:3 --body fix.json`
+}
+
+func (c *rejectedResubmitCommand) Run(ctx context.Context, a *app) (err error) {
+	act := ops.Act{Action: shard.ActionResubmit, State: event.Rejected}
+	if c.Body != "" {
+		if c.Key == "" {
+			return usagef("--body corrects one event: give its key")
+		}
+		if act.Body, err = readCorrection(a.stdin, string(c.Body)); err != nil {
+			return fmt.Errorf("reading the corrected body from %s: %w", c.Body, err)
+		}
+	}
+	return c.act(ctx, a, act)
+}
+
+func readCorrection(source io.Reader, path string) ([]byte, error) {
+	const maxFileBytes = 256 << 20
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	text, err := io.ReadAll(io.LimitReader(source, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("it has more than %d bytes, which is too many for one event", maxFileBytes)
+	}
+	return ops.Correction(text)
+}

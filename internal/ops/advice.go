@@ -1,0 +1,73 @@
+package ops
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/eoio/eoio/internal/event"
+)
+
+// Advice is a command to type, quoted for a POSIX shell, and what it is for.
+type Advice struct {
+	Command string `json:"command"`
+	Purpose string `json:"purpose"`
+}
+
+// commandFor names the command that deals with each open state.
+var commandFor = map[event.State]string{event.Parked: "dlt", event.Rejected: "rejected", event.Unknown: "unknown"}
+
+var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-]+$`)
+
+func shellQuote(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// commandLine takes our own words as they are, and quotes the arguments.
+func (o *Operator) commandLine(words string, arguments ...string) string {
+	line := "eoio " + words
+	if o.ConfigFile != "" {
+		line += " --config " + shellQuote(o.ConfigFile)
+	}
+	for _, argument := range arguments {
+		if strings.HasPrefix(argument, "-") {
+			line += " --"
+		}
+		line += " " + shellQuote(argument)
+	}
+	return line
+}
+
+func (o *Operator) advise(purpose, words string, arguments ...string) Advice {
+	return Advice{o.commandLine(words, arguments...), purpose}
+}
+
+// adviceFor lists the actions on an open event. The claim of an unknown one is zero if it is not at hand.
+func (o *Operator) adviceFor(state event.State, key string, claim uint64) []Advice {
+	switch state {
+	case event.Parked:
+		return []Advice{
+			o.advise("try it now", "dlt retry", key),
+			o.advise("move it to the business errors, where it can be corrected", "dlt reject", key),
+			o.advise("never send it", "dlt skip", key),
+		}
+	case event.Rejected:
+		return []Advice{
+			o.advise("send it again; add --body FILE to correct it", "rejected resubmit", key),
+			o.advise("never send it", "rejected skip", key),
+		}
+	case event.Unknown:
+		resolve := "unknown resolve"
+		if claim != 0 {
+			resolve += fmt.Sprintf(" --claim %d", claim)
+		}
+		return []Advice{
+			o.advise("if the target has it", resolve+" --applied", key),
+			o.advise("if the target does not have it: it is sent again", resolve+" --not-applied", key),
+		}
+	}
+	return nil
+}
