@@ -2,21 +2,29 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/internal/kafka"
 	"github.com/eoio/eoio/internal/publish"
+	"github.com/eoio/eoio/internal/tabular"
 )
 
 func init() { register("send", 30, "Publish events from files.", &sendCommand{}) }
 
 type sendCommand struct {
-	Files        []string `arg:"" name:"file" help:"Files of JSON Lines; - is standard input."`
+	Files        []string `arg:"" name:"file" help:"Files of JSON Lines, JSON arrays or CSV; - is standard input."`
 	Lane         string   `placeholder:"NAME" help:"The lane to publish to (default the first)."`
 	AllowInvalid bool     `help:"Send invalid events too, so that they are rejected and can be corrected."`
 	DryRun       bool     `help:"Print the events as JSON Lines instead. Needs no broker and no configuration."`
+	Sort         bool     `help:"Put each order's versions, and each customer's events by their time, in order first."`
+
+	Reading tabular.Flags `embed:""`
 }
 
 func (*sendCommand) Help() string {
@@ -26,7 +34,8 @@ Examples:
 
   eoio send orders.jsonl
   eoio send --lane bulk - < backlog.jsonl
-  eoio send --dry-run orders.jsonl`
+  eoio send --dry-run export.csv --column orderId=Referenz --decimal comma
+  eoio send --sort --time-field header.sentAt backed-out.jsonl`
 }
 
 // sendResult is the JSON output. Sent includes Invalid.
@@ -46,15 +55,18 @@ func (c *sendCommand) Run(ctx context.Context, a *app) error {
 	if err != nil && (a.hasConfig() || !c.DryRun) {
 		return usagef("--lane: %w", err)
 	}
-	input, err := newCheckedInput(settings)
+	input, err := newCheckedInput(settings, c.Sort)
 	if err != nil {
 		return err
 	}
 	defer input.spool.Close()
-	if err := input.readFiles(ctx, a.stdin, c.Files); err != nil {
-		return err
+	if err := input.readFiles(ctx, a, c.Files, c.Reading); err != nil {
+		return fmt.Errorf("nothing was sent: %w", err)
 	}
 	if err := input.verdict(c.AllowInvalid); err != nil {
+		return err
+	}
+	if err := input.sort(a, c.Reading); err != nil {
 		return err
 	}
 	if c.DryRun {
@@ -63,7 +75,7 @@ func (c *sendCommand) Run(ctx context.Context, a *app) error {
 	if err := publishInput(ctx, a, settings, lane, input); err != nil {
 		return err
 	}
-	return printSent(a, sendResult{Sent: input.spool.Len(), Invalid: input.invalid, Lane: lane.Name, Topic: lane.Topic})
+	return printSent(a, sendResult{Sent: input.spool.Len(), Invalid: input.invalid.Count, Lane: lane.Name, Topic: lane.Topic})
 }
 
 func (c *sendCommand) settings(a *app) (*config.Config, error) {
@@ -84,11 +96,35 @@ func printSent(a *app, result sendResult) error {
 	}
 }
 
-// printEvents changes no byte, unless a terminal would act on it.
+// oneLine changes only an event that spans lines.
+func oneLine(value []byte) []byte {
+	if !bytes.ContainsAny(value, "\r\n") {
+		return value
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, value) != nil {
+		return []byte(strings.NewReplacer("\r", " ", "\n", " ").Replace(string(value)))
+	}
+	return compact.Bytes()
+}
+
+// reportSending prints a line every few seconds.
+func reportSending(a *app, spool *publish.Spool) {
+	const interval = 2 * time.Second
+	reportedAt := time.Now()
+	spool.Progress = func(visited int) {
+		if time.Since(reportedAt) >= interval {
+			reportedAt = time.Now()
+			fmt.Fprintf(a.stderr, "sending event %d of %d\n", visited, spool.Len())
+		}
+	}
+}
+
+// printEvents changes no byte within a line, unless a terminal would act on it.
 func printEvents(a *app, spool *publish.Spool) error {
 	out, terminal := bufio.NewWriter(a.stdout), writesToTerminal(a.stdout)
 	err := spool.Each(func(value []byte) error {
-		if terminal {
+		if value = oneLine(value); terminal {
 			value = []byte(harmless(string(value)))
 		}
 		_, err := out.Write(append(value, '\n'))
@@ -119,6 +155,7 @@ func publishInput(ctx context.Context, a *app, settings *config.Config, lane con
 		return fmt.Errorf("nothing was sent: %s has %d bytes but %s has room for %d: raise that topic's max.message.bytes",
 			input.largestAt, input.largest, lane.Topic, limit)
 	}
+	reportSending(a, input.spool)
 	if sent, err := publisher.PublishSpool(ctx, lane, input.spool, input.parser); err != nil {
 		return fmt.Errorf("%w\nAt least %d of %s were sent. Sending all of them again is safe", err, sent, countOf(input.spool.Len(), "event"))
 	}

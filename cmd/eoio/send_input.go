@@ -2,33 +2,30 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"os"
-	"strings"
 
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/internal/event"
 	"github.com/eoio/eoio/internal/publish"
+	"github.com/eoio/eoio/internal/tabular"
 )
-
-// faultsShown bounds the list of bad lines, since a file in the wrong format has nothing else.
-const faultsShown = 200
 
 // checkedInput is what send has read, and what is wrong with it.
 type checkedInput struct {
+	settings *config.Config
 	parser   *event.Parser
-	maxBytes int
 	spool    *publish.Spool
+	// sorter is nil without --sort.
+	sorter *publish.Sorter
 
-	invalid                      int
-	oversized                    int
-	invalidLines, oversizedLines []string
-	largest                      int
-	largestAt                    string
+	// Only invalid events are in the spool.
+	invalid, oversized, unreadable tabular.Faults
+	largest                        int
+	largestAt                      string
 }
 
-func newCheckedInput(settings *config.Config) (*checkedInput, error) {
+func newCheckedInput(settings *config.Config, sorted bool) (*checkedInput, error) {
 	parser, err := settings.Parser()
 	if err != nil {
 		return nil, err
@@ -37,95 +34,97 @@ func newCheckedInput(settings *config.Config) (*checkedInput, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &checkedInput{parser: parser, maxBytes: settings.MaxEventBytes, spool: spool}, nil
+	in := &checkedInput{settings: settings, parser: parser, spool: spool}
+	if sorted {
+		in.sorter = publish.NewSorter()
+	}
+	return in, nil
 }
 
-// readFiles reads in the background, because a read from a pipe or a terminal would not notice Ctrl-C.
-func (in *checkedInput) readFiles(ctx context.Context, stdin io.Reader, paths []string) error {
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		for i := 0; i < len(paths) && err == nil; i++ {
-			err = in.readFile(stdin, paths[i])
-		}
-		done <- err
-	}()
-	var err error
-	select {
-	case err = <-done:
-	case <-ctx.Done():
-		err = context.Cause(ctx)
+func (in *checkedInput) readFiles(ctx context.Context, a *app, paths []string, flags tabular.Flags) error {
+	options := tabular.Options{
+		Flags:       flags,
+		Fields:      in.settings.Fields,
+		Required:    tabular.Customer | tabular.Order | tabular.Version,
+		Bodies:      true,
+		MaxRowBytes: in.settings.MaxEventBytes,
+		Notice:      a.warn,
+		Progress:    func(message string) { fmt.Fprintln(a.stderr, harmless(message)) },
 	}
-	if err != nil {
-		return fmt.Errorf("nothing was sent: %w", err)
+	if in.sorter != nil {
+		options.Optional = tabular.Time
 	}
-	return nil
-}
-
-func (in *checkedInput) readFile(stdin io.Reader, path string) error {
-	if path == "-" {
-		return in.read("standard input", stdin)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return in.read(path, file)
-}
-
-func (in *checkedInput) read(name string, source io.Reader) error {
-	for entry, err := range publish.Lines(source, in.maxBytes) {
-		if err != nil {
-			return fmt.Errorf("reading %s: %w", place(name, entry), err)
-		}
-		if err := in.add(name, entry); err != nil {
-			return err
+	for _, path := range paths {
+		for row, err := range tabular.ReadFile(ctx, path, a.stdin, options) {
+			if err == nil {
+				err = in.add(tabular.Name(path), row)
+			}
+			switch fault, ofRow := errors.AsType[*tabular.RowError](err); {
+			case ofRow && fault.Size > 0:
+				in.oversized.Add(fault)
+			case ofRow:
+				in.unreadable.Add(fault)
+			case err != nil:
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func place(name string, entry publish.Entry) string {
-	return fmt.Sprintf("%s, line %d", name, entry.Line)
+func (in *checkedInput) add(name string, row tabular.Row) error {
+	if len(row.Body) > in.largest {
+		in.largest, in.largestAt = len(row.Body), fmt.Sprintf("%s, line %d", name, row.Line)
+	}
+	parsed, err := in.parser.Parse(row.Body)
+	if err != nil {
+		in.invalid.Add(&tabular.RowError{File: name, Line: row.Line, Problem: err.Error()})
+	}
+	if in.sorter != nil {
+		in.sorter.Add(in.spool.Offset(), parsed, row.Time)
+	}
+	return in.spool.Add(row.Body)
 }
 
-func (in *checkedInput) add(name string, entry publish.Entry) error {
-	if entry.Size > in.maxBytes {
-		if in.oversized++; in.oversized <= faultsShown {
-			in.oversizedLines = append(in.oversizedLines, fmt.Sprintf("%s: has %d bytes", place(name, entry), entry.Size))
-		}
+// verdict lists every fault at once. Even allowInvalid refuses an event that is too large, because Kafka could not
+// carry it to its rejection, and a row that cannot be read, because a guess at it might not be rejected.
+func (in *checkedInput) verdict(allowInvalid bool) error {
+	total := countOf(in.spool.Len()+in.oversized.Count+in.unreadable.Count, "event")
+	var problems []error
+	if in.unreadable.Count > 0 {
+		problems = append(problems, fmt.Errorf("%d of %s cannot be read:\n%s", in.unreadable.Count, total, &in.unreadable))
+	}
+	if in.oversized.Count > 0 {
+		problems = append(problems, fmt.Errorf("%d of %s over max_event_bytes, %d:\n%s\nShorten them, or raise max_event_bytes",
+			in.oversized.Count, total, in.settings.MaxEventBytes, &in.oversized))
+	}
+	if in.invalid.Count > 0 && !allowInvalid {
+		problems = append(problems, fmt.Errorf("%d of %s invalid:\n%s\nCorrect them, or add --allow-invalid to send them on to be rejected",
+			in.invalid.Count, total, &in.invalid))
+	}
+	if problems != nil {
+		return fmt.Errorf("nothing was sent: %w", errors.Join(problems...))
+	}
+	return nil
+}
+
+func (in *checkedInput) sort(a *app, flags tabular.Flags) error {
+	if in.sorter == nil || in.spool.Len() == 0 {
 		return nil
 	}
-	if entry.Size > in.largest {
-		in.largest, in.largestAt = entry.Size, place(name, entry)
+	switch timed, name := in.sorter.Timed(), flags.TimeName(); {
+	case name == event.NoField, timed == in.spool.Len():
+	case timed == 0 && name != "":
+		return usagef("nothing was sent: no event has a time at %q: check --time-field", name)
+	case timed == 0:
+		a.warn("no event has a time, so only each order's versions are sorted: name the field with --time-field")
+	default:
+		a.warn(fmt.Sprintf("%d of %s have no time, and go with their order's other versions", in.spool.Len()-timed, countOf(in.spool.Len(), "event")))
 	}
-	if _, err := in.parser.Parse(entry.Value); err != nil {
-		if in.invalid++; in.invalid <= faultsShown {
-			in.invalidLines = append(in.invalidLines, fmt.Sprintf("%s: %v", place(name, entry), err))
-		}
+	offsets, contradicting := in.sorter.Sort()
+	if contradicting > 0 {
+		a.warn(fmt.Sprintf("%s dated before a lower version of the same order: the version decides", countOf(contradicting, "event")))
 	}
-	return in.spool.Add(entry.Value)
-}
-
-// verdict refuses an event that is too large even with allowInvalid, because Kafka could not carry it to its rejection.
-func (in *checkedInput) verdict(allowInvalid bool) error {
-	total := countOf(in.spool.Len()+in.oversized, "event")
-	if in.oversized > 0 {
-		return fmt.Errorf("nothing was sent: %d of %s over max_event_bytes, %d:\n%s\nShorten them, or raise max_event_bytes",
-			in.oversized, total, in.maxBytes, faultList(in.oversizedLines, in.oversized))
-	}
-	if in.invalid > 0 && !allowInvalid {
-		return fmt.Errorf("nothing was sent: %d of %s invalid:\n%s\nCorrect them, or add --allow-invalid to send them on to be rejected",
-			in.invalid, total, faultList(in.invalidLines, in.invalid))
-	}
+	in.spool.Rearrange(offsets)
 	return nil
-}
-
-func faultList(shown []string, total int) string {
-	list := "  " + strings.Join(shown, "\n  ")
-	if total > len(shown) {
-		list += fmt.Sprintf("\n  and %d more", total-len(shown))
-	}
-	return list
 }

@@ -11,8 +11,13 @@ import (
 	"reflect"
 	"regexp"
 	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/eoio/eoio/internal/tabular"
 )
 
 // Load reads and checks a configuration file. Every error is an *Error.
@@ -63,8 +68,48 @@ func parse(text []byte, path string, overrides []func(*Config)) (Config, error) 
 	return config, nil
 }
 
-// parseDocument leaves byte-order marks, UTF-16 and CRLF to the YAML library.
-func parseDocument(text []byte) (*yaml.Node, error) {
+var (
+	lineEnd = regexp.MustCompile(`\r*\n|\r`)
+	// Text copied from a web page or a mail has other spaces in its indentation, after a dash and after a key.
+	pastedSpacing = regexp.MustCompile(`(?m)^[\p{Zs}\x{feff}\x{200b}-]*(?:\w+:\p{Zs}+)?`)
+	invisible     = strings.NewReplacer("\ufeff", "", "\u200b", "")
+)
+
+// plainText undoes what editors do to a file, and keeps its line numbers.
+func plainText(saved []byte) ([]byte, error) {
+	text, err := tabular.Text(saved)
+	if err != nil {
+		return nil, &Error{Problem: "not a YAML file in UTF-8, UTF-16 or Windows-1252: save it as plain text in UTF-8"}
+	}
+	text = lineEnd.ReplaceAll(bytes.TrimRight(text, "\x1a"), []byte("\n"))
+	return pastedSpacing.ReplaceAllFunc(text, func(spacing []byte) []byte {
+		return bytes.Map(func(r rune) rune {
+			if unicode.IsSpace(r) {
+				return ' '
+			}
+			return r
+		}, []byte(invisible.Replace(string(spacing))))
+	}), nil
+}
+
+// refuseCurlyQuotes finds what a word processor made of quotes. YAML would take them as part of the value.
+func refuseCurlyQuotes(node *yaml.Node) error {
+	if first, _ := utf8.DecodeRuneInString(node.Value); node.Kind == yaml.ScalarNode && node.Style == 0 && strings.ContainsRune("“”„‘’", first) {
+		return invalidAt(node.Line, "", `a value starts with a curly quote: use straight ones ("), also around a value that really starts with it`)
+	}
+	for _, child := range node.Content {
+		if err := refuseCurlyQuotes(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func parseDocument(saved []byte) (*yaml.Node, error) {
+	text, err := plainText(saved)
+	if err != nil {
+		return nil, err
+	}
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	root := &yaml.Node{Kind: yaml.MappingNode}
 	for found := false; ; {
@@ -72,7 +117,7 @@ func parseDocument(text []byte) (*yaml.Node, error) {
 		err := documents.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, refuseCurlyQuotes(root)
 		case err != nil:
 			return nil, syntaxError(err)
 		case len(document.Content) == 0 || isNull(document.Content[0]):
@@ -98,11 +143,15 @@ func syntaxError(err error) error {
 
 // resolvePaths makes the files that a configuration names independent of where eoio is started.
 func (c *Config) resolvePaths(directory string) {
-	for _, path := range c.paths() {
+	resolve := func(path *string) {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(directory, *path)
 		}
 	}
+	for _, path := range c.paths() {
+		resolve(path)
+	}
+	c.Target.ResolvePaths(resolve)
 }
 
 func (c *Config) paths() []*string {
@@ -113,5 +162,5 @@ func (c *Config) paths() []*string {
 	if sasl := c.Kafka.SASL; sasl != nil {
 		paths = append(paths, &sasl.TokenFile)
 	}
-	return paths
+	return append(paths, c.API.paths()...)
 }

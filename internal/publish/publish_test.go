@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,24 +84,5 @@ func TestPublishReturnsWhileTheBrokerIsDown(t *testing.T) {
 	defer cancel()
 	if err := p.Publish(ctx, lane, messages); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestLines(t *testing.T) {
-	for input, want := range map[string][]string{
-		"":                                     nil,
-		"\ufeffa\r\n\r\n  \nb":                 {"1 a 1", "4 b 1"},
-		"\xff\xfea\x00\r\x00\n\x00b\x00":       {"1 a 1", "2 b 1"},
-		"a\xff\n":                              {"1 a\xff 2"},
-		"12345\r\n123456\n123456":              {"1 12345 5", "2  6", "3  6"},
-		strings.Repeat("x", 10000) + "\nafter": {"1  10000", "2 after 5"},
-	} {
-		var got []string
-		for entry, err := range Lines(strings.NewReader(input), 5) {
-			got = append(got, fmt.Sprintf("%d %s %d", must(entry, err).Line, entry.Value, entry.Size))
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%.30q gives %q, want %q", input, got, want)
-		}
 	}
 }

@@ -15,6 +15,12 @@ type Spool struct {
 	file   *os.File
 	writer *bufio.Writer
 	count  int
+	size   int64
+	// order holds offsets once Rearrange was called.
+	order []int64
+
+	// Progress, if set, is told by Each how many values it has visited.
+	Progress func(visited int)
 }
 
 // NewSpool returns an empty spool. The caller closes it.
@@ -41,21 +47,28 @@ func (s *Spool) Len() int { return s.count }
 // Add appends a copy of value.
 func (s *Spool) Add(value []byte) error {
 	s.count++
-	_, sizeErr := s.writer.Write(binary.AppendUvarint(s.writer.AvailableBuffer(), uint64(len(value))))
+	prefix, sizeErr := s.writer.Write(binary.AppendUvarint(s.writer.AvailableBuffer(), uint64(len(value))))
 	_, valueErr := s.writer.Write(value)
+	s.size += int64(prefix + len(value))
 	return spoolError(cmp.Or(sizeErr, valueErr))
 }
+
+// Offset names the value that is added next.
+func (s *Spool) Offset() int64 { return s.size }
+
+// Rearrange sets the order of Each, by the offsets of all values.
+func (s *Spool) Rearrange(offsets []int64) { s.order = offsets }
 
 // Each visits the values in order, after the last Add. The visitor may keep them.
 func (s *Spool) Each(visit func(value []byte) error) error {
 	if err := s.writer.Flush(); err != nil {
 		return spoolError(err)
 	}
-	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
-		return spoolError(err)
-	}
-	reader := bufio.NewReader(s.file)
-	for range s.count {
+	reader := bufio.NewReader(io.NewSectionReader(s.file, 0, s.size))
+	for i := range s.count {
+		if s.order != nil {
+			reader.Reset(io.NewSectionReader(s.file, s.order[i], s.size-s.order[i]))
+		}
 		size, err := binary.ReadUvarint(reader)
 		if err != nil {
 			return spoolError(err)
@@ -66,6 +79,9 @@ func (s *Spool) Each(visit func(value []byte) error) error {
 		}
 		if err := visit(value); err != nil {
 			return err
+		}
+		if s.Progress != nil {
+			s.Progress(i + 1)
 		}
 	}
 	return nil

@@ -38,6 +38,12 @@ func (f Flags) Validate() error {
 	return err
 }
 
+// TimeName returns the header or the path that the flags give for the time, or "".
+func (f Flags) TimeName() string {
+	columns, _ := f.columns()
+	return columns[Time.index()]
+}
+
 func (f Flags) parse() (choices, error) {
 	var c choices
 	var errs [7]error

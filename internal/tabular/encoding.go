@@ -110,25 +110,25 @@ func (c *census) add(piece []byte, last bool) []byte {
 }
 
 const (
-	saveAsCSV = `save the sheet as "CSV UTF-8"`
-	export    = "export the orders as CSV or JSON"
-	unpack    = "unpack it first; only gzip is read directly"
+	saveAsCSV  = `save the sheet as "CSV UTF-8"`
+	exportText = "export the orders as CSV or JSON"
+	unpack     = "unpack it first; only gzip is read directly"
 )
 
 // foreignKinds is searched in order. Inside is text that the head must also have.
 var foreignKinds = []struct{ start, inside, kind, advice string }{
 	{"PK\x03\x04", "xl/", "an Excel workbook (.xlsx)", saveAsCSV},
 	{"PK\x03\x04", "opendocument.spreadsheet", "an OpenDocument spreadsheet (.ods)", saveAsCSV},
-	{"PK\x03\x04", "word/", "a Word document", export},
+	{"PK\x03\x04", "word/", "a Word document", exportText},
 	{"PK\x03\x04", "", "a ZIP archive", unpack},
 	{"\xd0\xcf\x11\xe0", "", "an old or encrypted Office file (.xls)", saveAsCSV},
-	{"%PDF-", "", "a PDF document", export},
+	{"%PDF-", "", "a PDF document", exportText},
 	{`{\rtf`, "", "a Rich Text document", "save it as plain text"},
-	{"PAR1\x15", "", "a Parquet file", export},
-	{"Obj\x01", "", "an Avro file", export},
-	{"SQLite format 3\x00", "", "an SQLite database", export},
-	{"\x89PNG", "", "a PNG image", export},
-	{"\xff\xd8\xff", "", "a JPEG image", export},
+	{"PAR1\x15", "", "a Parquet file", exportText},
+	{"Obj\x01", "", "an Avro file", exportText},
+	{"SQLite format 3\x00", "", "an SQLite database", exportText},
+	{"\x89PNG", "", "a PNG image", exportText},
+	{"\xff\xd8\xff", "", "a JPEG image", exportText},
 	{"\x28\xb5\x2f\xfd", "", "compressed with zstd", unpack},
 	{"\xfd7zXZ", "", "compressed with xz", unpack},
 	{"BZh", "1AY&SY", "compressed with bzip2", unpack},
@@ -156,12 +156,12 @@ func refuseNonText(head []byte) error {
 		}
 	}
 	if controls > fewControls && controls > len(head)/oneIn {
-		return errors.New("the file is binary, not text: " + export + ", or name its --encoding")
+		return errors.New("the file is binary, not text: " + exportText + ", or name its --encoding")
 	}
 	start := bytes.ToLower(skipBlank(head[:min(len(head), 1024)]))
 	for _, markup := range []string{"<?xml", "<!doctype", "<html", "<table"} {
 		if startsWith(start, markup) {
-			return errors.New("the file is XML or HTML: " + export)
+			return errors.New("the file is XML or HTML: " + exportText)
 		}
 	}
 	return nil

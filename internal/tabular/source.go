@@ -28,6 +28,24 @@ type source struct {
 	encoding encoding.Encoding
 }
 
+// Text converts a small file of any kind of text to UTF-8. A byte-order mark may remain.
+func Text(saved []byte) ([]byte, error) {
+	s := &source{ctx: context.Background(), content: io.NewSectionReader(bytes.NewReader(saved), 0, int64(len(saved)))}
+	if err := s.identify(nil, &reading{}); err != nil {
+		return nil, err
+	}
+	text, err := s.text()
+	if err != nil {
+		return nil, err
+	}
+	const largest = 16 << 20
+	converted, err := io.ReadAll(io.LimitReader(text, largest))
+	if len(converted) == largest {
+		return nil, fmt.Errorf("the text has %d MiB or more", largest>>20)
+	}
+	return converted, err
+}
+
 func openSource(ctx context.Context, input io.Reader, named encoding.Encoding, r *reading) (*source, error) {
 	s := &source{ctx: ctx, content: sectionOf(input), close: func() {}}
 	var err error
