@@ -1,0 +1,162 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/kafka"
+	"github.com/eoio/eoio/topics"
+)
+
+// Options are what Run needs besides the configuration.
+type Options struct {
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+	// Started is a time before this process wrote any outcome. A new endpoint with "start: latest" begins there.
+	Started time.Time
+}
+
+// endpoint is what all the work for one endpoint shares. It does not change once Kafka is reached.
+type endpoint struct {
+	settings *config.Webhook
+	names    topics.Names
+	filter   filter
+	sender   *sender
+	metrics  *metrics
+	log      *slog.Logger
+	cluster  *kafka.Cluster
+}
+
+// Run delivers to the configured endpoints until ctx ends. It waits out every failure of Kafka or of an endpoint,
+// so that webhooks never stop the orders, and returns an error only for a configuration that cannot work.
+func Run(ctx context.Context, settings *config.Config, options Options) error {
+	shared := newMetrics(options.Metrics)
+	var endpoints []*endpoint
+	for i := range settings.Webhooks {
+		hook := &settings.Webhooks[i]
+		log := options.Log.With("endpoint", hook.Name)
+		requests, err := newSender(settings.Name, hook, log)
+		if err != nil {
+			return err
+		}
+		shared.startCounters(hook.Name)
+		endpoints = append(endpoints, &endpoint{
+			settings: hook, names: topics.Names(settings.Name), filter: newFilter(hook), sender: requests, metrics: shared, log: log,
+		})
+	}
+	var running sync.WaitGroup
+	for _, e := range endpoints {
+		running.Go(func() { e.keepServing(ctx, settings.Kafka, options.Started) })
+	}
+	running.Wait()
+	return nil
+}
+
+func (e *endpoint) newControl() *control {
+	return &control{cluster: e.cluster, names: e.names, endpoint: e.settings.Name}
+}
+
+func (e *endpoint) keepServing(ctx context.Context, brokers config.Kafka, started time.Time) {
+	defer e.sender.client.CloseIdleConnections()
+	for ctx.Err() == nil {
+		if err := e.serve(ctx, brokers, started); err != nil {
+			pauseAfter(ctx, e.log, "starting webhooks failed, and is tried again", err)
+		}
+	}
+}
+
+// serve has connections of its own, so that one endpoint's catching up is not in another's way.
+func (e *endpoint) serve(ctx context.Context, brokers config.Kafka, started time.Time) (err error) {
+	if e.cluster, err = kafka.Connect(ctx, brokers, e.log); err != nil {
+		return err
+	}
+	defer e.cluster.Close()
+	for {
+		// The processor creates the topics.
+		err := e.newControl().register(ctx, e.settings.Start, started)
+		if err == nil {
+			return e.join(ctx, brokers.SessionTimeout.Std())
+		}
+		if missing := errors.Is(err, topics.ErrNoLayout) || errors.Is(err, kerr.UnknownTopicOrPartition); !missing || !pause(ctx, pollEvery) {
+			return err
+		}
+	}
+}
+
+// join stays in the group until ctx ends, also while the endpoint is dead or off: Kafka keeps a live group's offsets.
+func (e *endpoint) join(ctx context.Context, sessionTimeout time.Duration) error {
+	// The client calls these one at a time.
+	var serving sync.WaitGroup
+	stop := func() {}
+	resign := func(context.Context, *kgo.Client, map[string][]int32) { stop(); serving.Wait() }
+	assigned := func(_ context.Context, member *kgo.Client, partitions map[string][]int32) {
+		resign(ctx, member, nil)
+		if len(partitions[e.names.Outcomes()]) > 0 {
+			var owning context.Context
+			owning, stop = context.WithCancel(ctx)
+			serving.Go(func() { (&tenure{endpoint: e, member: member, control: e.newControl()}).serve(owning) })
+		}
+	}
+	member, err := e.cluster.NewClient(
+		kgo.ConsumerGroup(Group(e.names, e.settings.Name)),
+		kgo.Balancers(oneOwner{kgo.RangeBalancer()}),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.HeartbeatInterval(min(sessionTimeout/4, time.Second)),
+		kgo.DisableAutoCommit(),
+		kgo.OnPartitionsAssigned(assigned), kgo.OnPartitionsRevoked(resign), kgo.OnPartitionsLost(resign),
+	)
+	if err != nil {
+		return err
+	}
+	// Scanners do the reading. This client only holds the membership.
+	member.PauseFetchTopics(e.names.Outcomes())
+	member.AddConsumeTopics(e.names.Outcomes())
+	for ctx.Err() == nil {
+		if err := member.PollFetches(ctx).Err(); err != nil {
+			pauseAfter(ctx, e.log, "taking part in the group failed", kafka.Explain(err))
+		}
+	}
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainPatience+2*savePatience)
+	defer cancel()
+	if err := member.LeaveGroupContext(leaving); err != nil {
+		e.log.Warn("leaving the group failed, so the next owner waits out the session", "error", err)
+		// Close waits for the same request, which must not hold up the process.
+		go member.Close()
+		return nil
+	}
+	member.Close()
+	return nil
+}
+
+// oneOwner gives every partition to one member. Member ids are random, which spreads endpoints over the instances.
+type oneOwner struct{ kgo.GroupBalancer }
+
+func (oneOwner) ProtocolName() string { return "eoio-webhook" }
+
+func (o oneOwner) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
+	balancer, err := kgo.NewConsumerBalancer(o, members)
+	if err != nil {
+		return nil, nil, err
+	}
+	return balancer, balancer.MemberTopics(), nil
+}
+
+func (oneOwner) Balance(balancer *kgo.ConsumerBalancer, partitions map[string]int32) kgo.IntoSyncAssignment {
+	plan := balancer.NewPlan()
+	owner, _ := balancer.MemberAt(0)
+	for topic, count := range partitions {
+		for partition := range count {
+			plan.AddPartition(owner, topic, partition)
+		}
+	}
+	return plan
+}
