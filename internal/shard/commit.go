@@ -25,6 +25,8 @@ type commits struct {
 	// lent is what the last commit said, and renewAt when its claims and its lease are half spent.
 	lent    bool
 	renewAt time.Time
+	// starvedAt is when a lane began to run out of committed claims, or zero.
+	starvedAt time.Time
 }
 
 type runningCommit struct {
@@ -67,12 +69,12 @@ func (m *Machine) considerCommit() {
 	}
 	lending := m.gate.Lending(m.now, m.config.Shard)
 	due := m.commits.due
-	spare, starving := m.claimSupply()
+	spare, neededAt := m.claimSupply()
 	switch {
-	case starving || m.commits.full() || lending && !m.commits.lent:
+	case m.commits.full() || lending && !m.commits.lent:
 		due = m.now
-	case (spare || m.commits.lent) && (due.IsZero() || m.commits.renewAt.Before(due)):
-		due = m.commits.renewAt
+	case spare || m.commits.lent:
+		due = soonest(soonest(due, neededAt), m.commits.renewAt)
 	}
 	switch {
 	case due.IsZero():
@@ -81,15 +83,6 @@ func (m *Machine) considerCommit() {
 	default:
 		m.beginCommit(lending, false)
 	}
-}
-
-// claimSupply reports whether there are unused claims, and whether a lane is about to run out of committed ones.
-func (m *Machine) claimSupply() (spare, starving bool) {
-	for _, l := range m.lanes {
-		spare = spare || l.spare > 0
-		starving = starving || l.spare > l.ready && l.ready <= m.claims.ahead/2 && (l.ready == 0 || l.spare-l.ready >= l.ready)
-	}
-	return spare, starving
 }
 
 // considerLastCommit waits until no call of this shard, and no other shard's call in its slots, is running.
@@ -215,6 +208,7 @@ func (m *Machine) Committed(now time.Time) {
 	running := m.commits.running
 	m.commits.running, m.view.committing = nil, Changes{}
 	m.out.Counts.add(running.counts)
+	m.pace.commit.add(now.Sub(running.began))
 	for _, id := range running.ended {
 		delete(m.claims.results, id)
 	}

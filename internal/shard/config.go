@@ -24,7 +24,6 @@ const (
 	maxHeldVersions  = 1000
 	maxClosed        = 64
 	maxHistory       = 8
-	maxReasonBytes   = 512
 )
 
 // RejectPolicy is the value of on_reject.

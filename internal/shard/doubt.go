@@ -82,6 +82,11 @@ func (m *Machine) needsOperator(it *item) bool {
 // pursue works on an unknown head, and reports whether it should be sent again.
 func (m *Machine) pursue(it *item) bool {
 	if m.mayResend(it) && (it.inquiry.resendNext || !m.config.HasLookup) {
+		if earliest := m.safeAt(it).Add(-m.config.IdempotentFor); m.now.Before(earliest) {
+			// The target would forget this call's key while a previous owner's call could still arrive.
+			m.sleep(it.sequence, earliest)
+			return false
+		}
 		// The target drops the repeat or answers it, so it needs no slot beside a call whose connection is gone.
 		m.releaseSlots(it, false)
 		return true
@@ -120,7 +125,7 @@ func (m *Machine) Finding(now time.Time, lookupID uint64, finding event.Finding)
 	m.cancelLookup(it)
 	q := &it.inquiry
 	q.lookups++
-	q.failure = clip(finding.Reason)
+	q.failure = event.Clip(finding.Reason)
 	switch {
 	case finding.Presence == event.Found && it.open == nil:
 		m.foundInReplay(it, finding)

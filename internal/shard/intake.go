@@ -93,7 +93,7 @@ func (m *Machine) admit(c *cursor, input Input) {
 	m.noteResend(it.resend)
 	var err error
 	if it.event, err = m.config.Parse(input.Record.Value); err != nil {
-		it.problem = clip(err.Error())
+		it.problem = event.Clip(err.Error())
 	}
 	if size := it.record.Size(); size > m.config.MaxRecordBytes {
 		// Kafka's limit counts compressed bytes, so a lane can hold a record that we could not park.

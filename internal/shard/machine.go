@@ -32,6 +32,7 @@ type Machine struct {
 	doubts  doubts
 	commits commits
 	control control
+	pace    pace
 	// inheritance is nil once the previous owner's claims have been dealt with.
 	inheritance *inheritance
 	usableFrom  time.Time
@@ -184,9 +185,7 @@ func (m *Machine) fireTimers() {
 }
 
 func (m *Machine) wakeBy(at time.Time) {
-	if m.out.Wake.IsZero() || at.Before(m.out.Wake) {
-		m.out.Wake = at
-	}
+	m.out.Wake = soonest(m.out.Wake, at)
 }
 
 func (m *Machine) await(s *sequence, orderKey string) {
@@ -221,4 +220,12 @@ func later(a, b time.Time) time.Time {
 		return a
 	}
 	return b
+}
+
+// soonest takes the zero time for never.
+func soonest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

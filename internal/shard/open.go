@@ -20,7 +20,7 @@ func (o *Open) enter(now time.Time, state event.State, class event.Class, reason
 	if o.State != state {
 		o.Since = now
 	}
-	o.State, o.Class, o.Reason = state, class, clip(reason)
+	o.State, o.Class, o.Reason = state, class, event.Clip(reason)
 	if state != event.Unknown {
 		o.Doubt = Doubt{}
 	}

@@ -141,10 +141,10 @@ func (m *Machine) act(it *item, command Command) Reply {
 		}
 		return done(event.Rejected, "rejected; its sequence moves on")
 	case ActionSkip:
-		m.close(it, closing{state: event.Skipped, reason: clip(command.Reason)})
+		m.close(it, closing{state: event.Skipped, reason: event.Clip(command.Reason)})
 		return done(event.Skipped, "skipped; it will never be sent")
 	case ActionApplied:
-		m.close(it, closing{state: event.Confirmed, document: clip(command.Document), by: event.ByOperator})
+		m.close(it, closing{state: event.Confirmed, document: event.Clip(command.Document), by: event.ByOperator})
 		return done(event.Confirmed, "recorded as applied")
 	case ActionNotApplied:
 		m.notApplied(it, event.ClassOperator, "an operator found that the call had no effect")

@@ -18,7 +18,7 @@ func (m *Machine) resubmit(it *item, command Command) Reply {
 	}
 	e, err := m.config.Parse(record.Value)
 	if err != nil {
-		return refusal("%s is not a valid event: %s", open.ID, clip(err.Error()))
+		return refusal("%s is not a valid event: %s", open.ID, event.Clip(err.Error()))
 	}
 	if field := changedID(open.Event, e); field != "" {
 		return refusal("a correction of %s cannot change %s", open.ID, field)

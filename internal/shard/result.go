@@ -2,7 +2,6 @@ package shard
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/eoio/eoio/internal/event"
@@ -48,6 +47,7 @@ func (m *Machine) finishCall(c *claim, began time.Time, answer event.Answer) res
 		m.gate.Return(m.now, c.permit)
 		return result{answer: answer, began: began}
 	}
+	m.pace.call.add(m.now.Sub(c.started))
 	report := gate.Result{
 		Event:       it.event.Key(),
 		Customer:    it.event.CustomerID,
@@ -106,7 +106,7 @@ func (m *Machine) noteAttempt(it *item, answer event.Answer) {
 	if len(history) >= maxHistory {
 		history = slices.Delete(history, 1, 2)
 	}
-	it.tries.History = append(history, Attempt{At: m.now, Class: answer.Class, Status: answer.Status, Reason: clip(answer.Reason)})
+	it.tries.History = append(history, Attempt{At: m.now, Class: answer.Class, Status: answer.Status, Reason: event.Clip(answer.Reason)})
 }
 
 func (m *Machine) noteFailure(it *item, outcome result) {
@@ -169,11 +169,4 @@ func (m *Machine) mayUseKey(it *item) bool {
 // setAside parks an event outside its sequence, until another version of its order closes.
 func (m *Machine) setAside(it *item, reason string) {
 	m.shelve(it, unqueued, func(open *Open) { open.enter(m.now, event.Parked, event.ClassHeld, reason) })
-}
-
-func clip(text string) string {
-	if len(text) <= maxReasonBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxReasonBytes], "")
 }

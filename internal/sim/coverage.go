@@ -53,6 +53,7 @@ var (
 	sawForward        = newSituation("forwarded record")
 	sawReset          = newSituation("offset reset")
 	sawGap            = newSituation("accepted gap")
+	sawRecreation     = newSituation("recreated topic")
 	sawJump           = newSituation("jump")
 	sawReplay         = newSituation("replay")
 	sawResent         = newSituation("lost effect sent again by a replay")

@@ -27,6 +27,9 @@ func (w *world) beginFaults() {
 	kinds := []func(){w.strikeAny, w.strikeAny, w.outage, w.blindLookup, w.pause, w.meddle, w.meddle}
 	if !w.target.restored {
 		kinds = append(kinds, w.replayAny, w.loseRecords)
+		if w.settings.recreates {
+			w.after(w.within(length/4), w.loseRecords)
+		}
 	}
 	for range w.between(0, 4) {
 		w.after(w.within(pick(w, length/8, length)), pick(w, kinds...))
@@ -121,10 +124,13 @@ func (w *world) blindLookup() { w.target.blindedUntil = w.now + w.within(20*time
 func (w *world) loseRecords() {
 	number := w.random.Int32N(w.settings.partitions)
 	l := w.kafka.log(shard.Source{Topic: pick(w, w.settings.lanes...), Partition: number})
-	if _, placed := w.kafka.position(l.source); !placed || l.start == l.end() {
+	if _, placed := w.kafka.position(l.source); !placed || l.start == l.end() || l.recreated() {
 		return
 	}
 	to, jumps := l.start+1+w.random.Int64N(l.end()-l.start), w.percent(25)
+	if w.settings.recreates {
+		to = l.end()
+	}
 	for _, record := range w.traffic.written {
 		if origin := record.origin; origin.Topic == l.source.Topic && origin.Partition == number && origin.Offset < to {
 			record.lost, record.content.fact.loose, record.content.fact.order.muddled = true, true, true
@@ -133,11 +139,18 @@ func (w *world) loseRecords() {
 	if w.trace != nil {
 		w.tracef("%v loses its records before %d (by a jump: %t)", l.source, to, jumps)
 	}
-	if jumps {
+	switch {
+	case w.settings.recreates:
+		w.saw(sawRecreation, l.source.Topic)
+		l.inputs, l.topicID = nil, [16]byte{1}
+		for _, r := range l.readers {
+			r.fetch()
+		}
+	case jumps:
 		w.send(number, shard.Command{Action: shard.ActionJump, Moves: []shard.Move{{Source: l.source, To: to}}})
-		return
+	default:
+		l.start = to
 	}
-	l.start = to
 	if w.percent(50) {
 		w.strikeAny()
 	}

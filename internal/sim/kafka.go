@@ -68,6 +68,8 @@ func (k *kafka) log(source shard.Source) *log {
 
 func (l *log) end() int64 { return int64(len(l.inputs)) }
 
+func (l *log) recreated() bool { return l.topicID != [16]byte{} }
+
 func (w *world) append(l *log, input shard.Input) {
 	input.Offset = l.end()
 	l.inputs = append(l.inputs, input)
@@ -101,7 +103,7 @@ func (k *kafka) position(source shard.Source) (shard.Position, bool) {
 // caughtUp reports whether every record and command is durably dealt with.
 func (k *kafka) caughtUp() bool {
 	for source, l := range k.logs {
-		if l.end() == 0 && l.topicID == [16]byte{} {
+		if l.end() == 0 && !l.recreated() {
 			continue
 		}
 		if position, _ := k.position(source); position.Offset != l.end() || position.TopicID != l.topicID {

@@ -239,7 +239,8 @@ func (w *world) readAudit(entry shard.AuditEntry) {
 		w.fail(NothingLost, "the audit entry %+v does not say what was passed over: %v", entry, err)
 	}
 	for _, record := range w.traffic.written {
-		if origin := record.origin; record.lost && origin.Topic == passed.Topic && origin.Partition == passed.Partition && origin.Offset < passed.Offset {
+		origin := record.origin
+		if record.lost && origin.Topic == passed.Topic && origin.Partition == passed.Partition && (origin.Offset < passed.Offset || w.settings.recreates) {
 			record.excused = true
 		}
 	}

@@ -32,6 +32,8 @@ type settings struct {
 	needsDocument bool
 	encodes       bool
 	bulky         bool
+	// recreates lets a lane's topic be deleted and made again. Such a run forwards nothing.
+	recreates bool
 	// restores makes the target lose effects once everything has drained, for a replay to send again.
 	restores bool
 	// expires forgets orders as early as is safe.
@@ -70,6 +72,7 @@ func (w *world) chooseSettings() {
 	}
 	s.needsDocument, s.encodes, s.restores = w.percent(15), w.percent(10), w.percent(12)
 	s.expires = !s.restores && w.percent(25)
+	s.recreates = !s.raises && !s.grows && w.percent(10)
 	s.bulky = s.grows && !s.encodes && w.percent(40)
 	if w.trace != nil {
 		w.tracef("settings %+v", *s)

@@ -108,6 +108,9 @@ func (t *tenure) perform(out *shard.Output) {
 	for _, call := range out.Calls {
 		t.after(0, func() { t.call(call) })
 	}
+	if len(out.Calls) > 0 {
+		w.checkNotHalted(t)
+	}
 	for _, lookup := range out.Lookups {
 		w.lookUp(t, lookup)
 	}

@@ -128,6 +128,9 @@ func (w *world) planTraffic() {
 	}
 	producers := pick(w, []producer{currentProducer}, []producer{currentProducer, staleProducer},
 		[]producer{currentProducer, staleProducer, foreignProducer})
+	if w.settings.recreates {
+		producers = producers[:1]
+	}
 	gap, flawed := pick(w, 0, 100*time.Millisecond, 2*time.Second), pick(w, 0, 15, 40)
 	var at time.Duration
 	for range w.between(2, 10) {
@@ -198,6 +201,10 @@ func (w *world) write(c *content, by stream) {
 	}
 	l := w.kafka.log(shard.Source{Topic: by.lane, Partition: partition})
 	record := &event.Record{Origin: event.Origin{Topic: by.lane, Partition: partition, Offset: l.end()}, Value: c.event.Body}
+	if l.recreated() {
+		// Letters and nameless records are keyed by origin, so those of the old topic would be overwritten.
+		record.Origin.Topic += "-again"
+	}
 	if s.bulky {
 		record.Key = bulkyKey
 	}

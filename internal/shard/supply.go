@@ -1,0 +1,48 @@
+package shard
+
+import "time"
+
+// pace is how long calls and commits have lately taken.
+type pace struct{ call, commit average }
+
+type average struct{ time.Duration }
+
+func (a *average) add(sample time.Duration) {
+	const weight = 8
+	if a.Duration == 0 {
+		a.Duration = sample
+	}
+	a.Duration += (sample - a.Duration) / weight
+}
+
+// claimSupply reports whether there are unused claims, and by when a commit should bring more, or zero.
+func (m *Machine) claimSupply() (spare bool, neededAt time.Time) {
+	for _, l := range m.lanes {
+		spare = spare || l.spare > 0
+		if !m.starving(l) {
+			continue
+		}
+		m.commits.starvedAt = soonest(m.commits.starvedAt, m.now)
+		if m.finishesSoon(l) {
+			neededAt = soonest(neededAt, m.commits.starvedAt.Add(m.pace.commit.Duration))
+		} else {
+			neededAt = m.now
+		}
+	}
+	return spare, neededAt
+}
+
+// starving reports whether a lane is about to run out of committed claims, and has others to commit.
+func (m *Machine) starving(l *lane) bool {
+	return l.spare > l.ready && l.ready <= m.claims.ahead/2 && l.spare-l.ready >= l.ready
+}
+
+// finishesSoon reports whether a partition's committed claims will be used up in much less time than a commit takes.
+// Their results are worth waiting for, because each lets its customer's next event into the same commit.
+func (m *Machine) finishesSoon(l *lane) bool {
+	s := l.sequences[""]
+	if m.config.ByCustomer || s == nil || l.ready == 0 && s.busy == nil {
+		return false
+	}
+	return time.Duration(l.ready+1)*m.pace.call.Duration <= m.pace.commit.Duration/2
+}
