@@ -6,9 +6,7 @@ package config
 
 import (
 	"cmp"
-	"net"
 	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/eoio/eoio/internal/duration"
@@ -41,6 +39,7 @@ type Config struct {
 	Breaker   Breaker       `yaml:"breaker"`
 	Reconcile Reconcile     `yaml:"reconcile"`
 	Webhooks  []Webhook     `yaml:"webhooks"`
+	API       API           `yaml:"api"`
 	Log       Log           `yaml:"log"`
 }
 
@@ -79,6 +78,8 @@ func defaults() Config {
 		Target:        target.DefaultConfig(),
 		Retry:         defaultRetry(),
 		Breaker:       defaultBreaker(),
+		Reconcile:     defaultReconcile(),
+		API:           defaultAPI(),
 		Log:           defaultLog(),
 	}
 }
@@ -101,6 +102,7 @@ func (c *Config) Validate() error {
 		c.Breaker.validate(),
 		c.Reconcile.validate(),
 		validateWebhooks(c.Webhooks),
+		c.API.validate(),
 		c.Log.validate(),
 	)
 }
@@ -125,17 +127,6 @@ func (c *Config) validatePipeline() error {
 		oneOf("on_reject", c.OnReject, RejectContinue, RejectHoldOrder, RejectHold),
 		positive("remember_for", c.RememberFor),
 		required("state_dir", c.StateDir, "eoio-state"),
-		validateListen(c.Listen),
+		validateAddress("listen", c.Listen),
 	)
-}
-
-func validateListen(address string) error {
-	_, port, err := net.SplitHostPort(address)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil {
-		return invalid("listen", "%q is not an address: write host:port, such as 127.0.0.1:8080", address)
-	}
-	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/eoio/eoio/internal/duration"
 )
 
 // Lane is a topic of events with its own lag and its own share of the calls.
@@ -13,8 +15,10 @@ type Lane struct {
 	Name    string   `yaml:"name"`
 	Topic   string   `yaml:"topic"`
 	Reserve Fraction `yaml:"reserve"`
-	// MaxBacklog is the lag at which the HTTP intake refuses events. Zero means no limit.
+	// MaxBacklog is the number of waiting events, parked ones included, at which the HTTP intake refuses events. Zero means no limit.
 	MaxBacklog int64 `yaml:"max_backlog"`
+	// MaxWait is the expected wait at which it refuses them. Zero means no limit.
+	MaxWait duration.Duration `yaml:"max_wait"`
 }
 
 // Fraction is a share from 0 to 1, written as 20% or 0.2.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/internal/event"
@@ -22,7 +23,7 @@ const (
 	// deadline bounds a Publish whose context has no earlier one.
 	deadline       = 30 * time.Second
 	layoutLifetime = 5 * time.Second
-	bufferedBytes  = 64 << 20
+	bufferedBytes  = eventRoomBytes + receiptRoomBytes
 	// framingBytes covers what Kafka adds to a record's key, value and headers.
 	framingBytes = 256
 )
@@ -49,16 +50,25 @@ type Publisher struct {
 	// refreshing guards refreshedAt.
 	refreshing  sync.Mutex
 	refreshedAt time.Time
+
+	eventRoom, receiptRoom *semaphore.Weighted
+	lostReceipts           atomic.Int64
+	forgetting             sync.Mutex
 }
 
 // New returns a publisher for topics that topics.Create or topics.Check has reported on. The caller closes it.
 func New(cluster *kafka.Cluster, settings *config.Config, report *topics.Report) (*Publisher, error) {
-	p := &Publisher{cluster: cluster, settings: settings, report: report}
+	p := &Publisher{
+		cluster: cluster, settings: settings, report: report,
+		eventRoom: semaphore.NewWeighted(eventRoomBytes), receiptRoom: semaphore.NewWeighted(receiptRoomBytes),
+	}
 	p.layout.Store(&report.Layout)
 	client, err := cluster.NewClient(
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int { return p.partition })),
 		kgo.ProducerBatchMaxBytesFn(report.BatchBytes),
 		kgo.MaxBufferedBytes(bufferedBytes),
+		kgo.MaxBufferedRecords(bufferedBytes/framingBytes),
+		kgo.RecordDeliveryTimeout(deadline),
 	)
 	if err != nil {
 		return nil, err
@@ -81,7 +91,7 @@ func (p *Publisher) Publish(ctx context.Context, lane config.Lane, messages []Me
 	layout := p.currentLayout(ctx)
 	records := make([]*kgo.Record, len(messages))
 	for i, message := range messages {
-		if err := p.checkSize(lane, message); err != nil {
+		if err := p.CheckSize(lane, message); err != nil {
 			return err
 		}
 		records[i] = newRecord(lane.Topic, layout, message)
@@ -105,12 +115,19 @@ func (p *Publisher) Publish(ctx context.Context, lane config.Lane, messages []Me
 	return nil
 }
 
-func (p *Publisher) checkSize(lane config.Lane, message Message) error {
+// recordBytes is at least what the message takes in a batch.
+func recordBytes(message Message) int {
 	const headerFramingBytes = 10
 	size := len(message.Event.CustomerID) + len(message.Value) + framingBytes
 	for _, header := range message.Headers {
 		size += len(header.Key) + len(header.Value) + headerFramingBytes
 	}
+	return size
+}
+
+// CheckSize returns an error that wraps ErrTooLarge if the message does not fit the lane.
+func (p *Publisher) CheckSize(lane config.Lane, message Message) error {
+	size := recordBytes(message)
 	if len(message.Value) > p.settings.MaxEventBytes {
 		return fmt.Errorf("%w: it has %d bytes and max_event_bytes is %d", ErrTooLarge, len(message.Value), p.settings.MaxEventBytes)
 	}

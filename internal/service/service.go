@@ -1,21 +1,17 @@
-// Package service runs everything that "eoio run" is: the processor and its HTTP server.
+// Package service runs everything that "eoio run" is: the processor, the HTTP API, and the parts beside them.
 package service
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/eoio/eoio/internal/access"
+	"github.com/eoio/eoio/internal/api"
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/processor"
 )
@@ -34,12 +30,17 @@ type environment struct {
 	settings *config.Config
 	log      *slog.Logger
 	metrics  prometheus.Registerer
+	api      *api.API
 }
 
 // parts run beside the processor, each until its context ends. An error from one stops the service.
 var parts []func(context.Context, environment) error
 
+// mounts add routes before serving starts, and must not block. Their context ends when the service stops.
+var mounts []func(context.Context, environment, *access.Router) error
+
 // Run serves until ctx ends, and returns nil after a clean hand-over.
+// The intake closes at once, but probes and metrics are answered until the hand-over is done.
 func Run(ctx context.Context, settings *config.Config, options Options) error {
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	registry := prometheus.NewRegistry()
@@ -48,37 +49,29 @@ func Run(ctx context.Context, settings *config.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
-	if err != nil {
-		return fmt.Errorf("listening on %s: %w: set listen to a free address", settings.Listen, err)
+	env := environment{settings: settings, log: log, metrics: registry}
+	if env.api, err = api.New(settings, log, registry); err != nil {
+		return err
 	}
-	log.Info("listening", "address", listener.Addr().String())
-	if options.Listening != nil {
-		options.Listening(listener.Addr().String())
-	}
-	server := &http.Server{Handler: probes(worker, registry), ReadHeaderTimeout: 10 * time.Second}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return worker.Run(running) })
-	for _, part := range parts {
-		group.Go(func() error { return part(running, environment{settings, log, registry}) })
+	ready := func() bool { return worker.Ready() && env.api.Connected() }
+	web, err := serveHTTP(running, env, probes{stopping: running.Done(), ready: ready, metrics: registry})
+	if err != nil {
+		return err
 	}
-	err = errors.Join(group.Wait(), server.Close())
-	<-served
-	return err
-}
-
-func probes(worker *processor.Processor, registry *prometheus.Registry) *http.ServeMux {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !worker.Ready() {
-			http.Error(w, "joining the group and restoring", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = fmt.Fprintln(w, "ready")
+	defer web.stop()
+	if options.Listening != nil {
+		options.Listening(web.address)
+	}
+	group.Go(func() error { return worker.Run(running) })
+	group.Go(func() error {
+		env.api.Run(running)
+		return nil
 	})
-	return mux
+	for _, part := range parts {
+		group.Go(func() error { return part(running, env) })
+	}
+	return group.Wait()
 }

@@ -1,0 +1,85 @@
+package backlog
+
+import (
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/eoio/eoio/internal/status"
+	"github.com/eoio/eoio/topics"
+)
+
+// reportLifetime is how long an owner's word on its position counts for more than the group's offset.
+const reportLifetime = 3 * status.HeartbeatEvery
+
+type laneShard struct {
+	topic string
+	shard int32
+}
+
+// report is what a shard's owner last said about one lane.
+type report struct {
+	heardAt time.Time
+	// offset is the position in the shard's own partition.
+	offset int64
+	// held counts events that have left the lane's topic and still wait: parked, or on their way home.
+	held int64
+}
+
+// shardReports outlive their owners, because parked events go on waiting while nobody owns the shard.
+type shardReports struct {
+	mu      sync.Mutex
+	reports map[laneShard]report
+}
+
+func (s *shardReports) hear(record *kgo.Record) error {
+	var heartbeat status.Heartbeat
+	if json.Unmarshal(record.Value, &heartbeat) == nil && heartbeat.Format <= status.Format {
+		s.apply(heartbeat, time.Now())
+	}
+	return nil
+}
+
+func (s *shardReports) apply(heartbeat status.Heartbeat, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, shard := range heartbeat.Shards {
+		if shard.Phase != status.Running {
+			continue
+		}
+		for _, lane := range shard.Lanes {
+			heard := report{heardAt: now, offset: -1, held: lane.Queued}
+			for _, source := range shard.Sources {
+				switch {
+				case source.Lane != lane.Topic:
+				case source.Topic == lane.Topic && source.Partition == shard.Shard:
+					heard.offset = source.Offset
+				case source.Topic != lane.Topic:
+					heard.held += max(0, source.Lag)
+				}
+			}
+			s.reports[laneShard{lane.Topic, shard.Shard}] = heard
+		}
+	}
+}
+
+// measure adds up a lane's partitions.
+func (s *shardReports) measure(partitions []topics.Progress, now time.Time) reading {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	total := reading{at: now}
+	for _, progress := range partitions {
+		heard, known := s.reports[laneShard{progress.Topic, progress.Partition}]
+		// The group's offset can pass parked events before a heartbeat counts them, and they would be in neither number.
+		fresh := known && heard.offset >= 0 && now.Sub(heard.heardAt) < reportLifetime
+		if fresh && (progress.Committed < 0 || heard.offset < progress.Committed) {
+			progress.Committed = heard.offset
+		}
+		waiting := progress.Lag() + heard.held
+		total.waiting += waiting
+		total.done += progress.End - waiting
+	}
+	return total
+}
