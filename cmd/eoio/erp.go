@@ -21,6 +21,10 @@ type erpCommand struct {
 	StoresErrors  bool              `help:"Answer a repeated key with its first refusal too."`
 	Token         string            `env:"EOIO_ERP_TOKEN" help:"Demand this bearer token for calls and lookups."`
 
+	OData     bool              `name:"odata" group:"OData" help:"Also serve an OData v2 service in the manner of SAP Gateway, and print its target section."`
+	TokenLife duration.Duration `group:"OData" default:"1h" placeholder:"D" help:"How long an OAuth2 token lasts (default 1h)."`
+	CSRFLife  duration.Duration `name:"csrf-life" group:"OData" default:"1h" placeholder:"D" help:"How long a CSRF token lasts (default 1h)."`
+
 	Latency    duration.Duration `group:"Faults" placeholder:"D" help:"How long a call works."`
 	Jitter     duration.Duration `group:"Faults" placeholder:"D" help:"The most that is added to the latency, at random."`
 	Unanswered config.Fraction   `group:"Faults" placeholder:"SHARE" help:"Calls that commit and do not answer, such as 3%."`
@@ -41,6 +45,7 @@ On Ctrl-C it prints its counts, or with --json all its documents.
 
     POST, PUT or PATCH /orders[/{id}]   books the body; answers {"documentNumber": …}
     GET /documents?order=&version=      the lookup, 200 or 404; also takes &customer=
+    GET /journal?from=&to=              the documents of a window, in pages
     GET /books                          all documents as JSON, in commit order
     GET /stats, /health                 the counts; 200 unless down
 
@@ -62,14 +67,19 @@ func (c *erpCommand) Validate() error {
 }
 
 func (c *erpCommand) Run(ctx context.Context, a *app) error {
-	erp, err := simerp.Listen(c.Listen, simerp.Options{
-		Seed: c.Seed, Faults: c.faults(), IdempotentFor: c.IdempotentFor.Std(), StoreErrors: c.StoresErrors,
-	})
+	options := simerp.Options{Seed: c.Seed, Faults: c.faults(), IdempotentFor: c.IdempotentFor.Std(), StoreErrors: c.StoresErrors}
+	if c.OData {
+		options.OData = &simerp.OData{TokenLife: c.TokenLife.Std(), CSRFLife: c.CSRFLife.Std()}
+	}
+	erp, err := simerp.Listen(c.Listen, options)
 	if err != nil {
 		return fmt.Errorf("%w: choose another address with --listen", err)
 	}
-	fmt.Fprintf(a.stderr, "The simulated ERP's books are at %s/books. To deliver to it:\n\n"+
-		"target:\n  url: %q\n  document: documentNumber\n  lookup:\n    url: %q\n\n", erp.URL, erp.OrderURL(), erp.LookupURL())
+	section := fmt.Sprintf("  url: %q\n  document: documentNumber\n  lookup:\n    url: %q\n", erp.OrderURL(), erp.LookupURL())
+	if c.OData {
+		section = erp.ODataTarget()
+	}
+	fmt.Fprintf(a.stderr, "The simulated ERP's books are at %s/books. To deliver to it:\n\ntarget:\n%s\n", erp.URL, section)
 	<-ctx.Done()
 	erp.Close()
 

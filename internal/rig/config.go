@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,8 @@ type Config struct {
 	Retry      Retry  `yaml:"retry,omitempty"`
 	// More is YAML with further top-level keys.
 	More string `yaml:"-"`
+	// TargetMore is YAML with further keys of the target section, indented by any amount.
+	TargetMore string `yaml:"-"`
 }
 
 // Kafka is the kafka section.
@@ -40,7 +43,7 @@ type Kafka struct {
 // Target is the target section.
 type Target struct {
 	Method        string        `yaml:"method,omitempty"`
-	URL           string        `yaml:"url"`
+	URL           string        `yaml:"url,omitempty"`
 	Timeout       time.Duration `yaml:"timeout,omitempty"`
 	Settle        time.Duration `yaml:"settle,omitempty"`
 	MaxInFlight   int           `yaml:"max_in_flight,omitempty"`
@@ -71,10 +74,21 @@ func (c Config) write(dir, listen string) error {
 	if err != nil {
 		return fmt.Errorf("encoding the configuration: %w", err)
 	}
+	text = extendTarget(text, c.TargetMore)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, configFile), append(text, c.More...), 0o600)
+}
+
+// extendTarget indents more as the YAML library does, and puts it at the top of the target section.
+func extendTarget(text []byte, more string) []byte {
+	indent := more[:len(more)-len(strings.TrimLeft(more, " "))]
+	section := "\ntarget:\n"
+	for line := range strings.Lines(more) {
+		section += "    " + strings.TrimSuffix(strings.TrimPrefix(line, indent), "\n") + "\n"
+	}
+	return []byte(strings.NewReplacer("\ntarget: {}\n", section, "\ntarget:\n", section).Replace(string(text)))
 }
 
 // These ports are below those that systems give to outgoing connections, one of which could

@@ -10,6 +10,8 @@ type Call struct {
 	Posting
 	// Digest of the body lets an idempotent ERP notice a key that comes back with other content.
 	Digest uint64
+	// Precondition, when set, may refuse a call. A repeated key is answered from memory without it.
+	Precondition func() Fate
 }
 
 // Reply is what a face is to tell the client.
@@ -45,7 +47,10 @@ func (e *ERP) Apply(call Call) Reply {
 		return e.repeat(stored, drawn)
 	}
 	var fate Fate
-	if hook != nil {
+	if call.Precondition != nil {
+		fate = call.Precondition()
+	}
+	if hook != nil && fate.Status == 0 {
 		fate = hook(call.Posting)
 	}
 	if fate.Mishap != NoMishap {

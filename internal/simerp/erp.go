@@ -26,6 +26,8 @@ type Options struct {
 	Fields      Fields
 	// PageSize is the most documents on one page of a list. The default is 1000.
 	PageSize int
+	// OData, when set, adds that face.
+	OData *OData
 }
 
 // Stats count what the ERP has seen since it started, or since ResetStats.
@@ -44,6 +46,12 @@ type Stats struct {
 	// Failed counts error answers, and Repeated the calls with a key that an idempotent ERP knew.
 	Failed   int `json:"failed"`
 	Repeated int `json:"repeated"`
+
+	// The OData face counts the OAuth2 and CSRF tokens that it gave out, and the requests that lacked a valid one.
+	Tokens       int `json:"tokens,omitempty"`
+	CSRFTokens   int `json:"csrfTokens,omitempty"`
+	Unauthorised int `json:"unauthorised,omitempty"`
+	CSRFRefused  int `json:"csrfRefused,omitempty"`
 }
 
 // ERP is the simulated system. It is safe for concurrent use.
@@ -51,6 +59,7 @@ type ERP struct {
 	books    Books
 	fields   Fields
 	pageSize int
+	gateway  *gateway
 	routes   *http.ServeMux
 	// life ends with Close, and with it every wait.
 	life context.Context
@@ -75,6 +84,9 @@ func New(options Options) *ERP {
 	}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.routes = e.newRoutes()
+	if options.OData != nil {
+		e.gateway = newGateway(e, *options.OData)
+	}
 	return e
 }
 

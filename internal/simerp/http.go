@@ -160,8 +160,7 @@ func (e *ERP) serveLookup(w http.ResponseWriter, r *http.Request) {
 	case LookupFound:
 		writeFound(w, []Document{{Number: "0"}})
 	case LookupLoginPage:
-		w.Header().Set("Content-Type", "text/html")
-		_, _ = io.WriteString(w, "<!doctype html><title>Log on</title><form method=post></form>")
+		writeLoginPage(w)
 	default:
 		e.lookUp(w, r)
 	}
@@ -178,6 +177,11 @@ func (e *ERP) lookUp(w http.ResponseWriter, r *http.Request) {
 	default:
 		writeFound(w, e.books.Find(query.Get("customer"), query.Get("order"), version))
 	}
+}
+
+func writeLoginPage(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/html")
+	_, _ = io.WriteString(w, "<!doctype html><title>Log on</title><form method=post></form>")
 }
 
 func writeFound(w http.ResponseWriter, documents []Document) {

@@ -1,9 +1,11 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -33,8 +35,20 @@ type Config struct {
 	Reason   string `yaml:"reason"`
 	// Headers go with calls and lookups.
 	Headers map[string]string `yaml:"headers"`
-	Rules   []Rule            `yaml:"rules"`
-	Lookup  LookupConfig      `yaml:"lookup"`
+	// HeaderFiles names, for each header, a file that holds its value.
+	HeaderFiles map[string]string `yaml:"header_files"`
+	Auth        AuthConfig        `yaml:"auth"`
+	TLS         TLSConfig         `yaml:"tls"`
+	// Proxy is a URL, or "environment". Without it no proxy is used.
+	Proxy      string     `yaml:"proxy"`
+	CSRF       CSRFConfig `yaml:"csrf"`
+	Repeatable Repeatable `yaml:"repeatable"`
+	// Body is a jq program, or "none". Without it the event goes as it is.
+	Body string `yaml:"body"`
+	// Operations are tried in order. An event that meets no condition goes by Method, URL and Body.
+	Operations []Operation  `yaml:"operations"`
+	Rules      []Rule       `yaml:"rules"`
+	Lookup     LookupConfig `yaml:"lookup"`
 }
 
 // LookupConfig says how to ask whether an event took effect. Without a URL there is no lookup.
@@ -42,7 +56,11 @@ type LookupConfig struct {
 	URL string `yaml:"url"`
 	// Document, when set, must be in a reply that counts as found. Otherwise Config.Document is tried.
 	Document string `yaml:"document"`
-	Rules    []Rule `yaml:"rules"`
+	// Version is the path of a version that must equal the event's. CurrentVersion is for a target that keeps
+	// only an order's last state, where it must be the event's or a later one.
+	Version        string `yaml:"version"`
+	CurrentVersion string `yaml:"current_version"`
+	Rules          []Rule `yaml:"rules"`
 }
 
 // DefaultConfig lacks only the URL.
@@ -62,7 +80,7 @@ func (c Config) HasLookup() bool { return c.Lookup.URL != "" }
 // safe only where each order has a single version.
 func (c Config) LookupIgnoresVersion() bool {
 	address, err := parseTemplate(c.Lookup.URL)
-	return err == nil && !address.uses(varEventVersion, varKey, varIdempotencyKey)
+	return err == nil && c.Lookup.Version == "" && c.Lookup.CurrentVersion == "" && !address.uses(varEventVersion, varKey, varIdempotencyKey)
 }
 
 // ConfigError is a setting that cannot be used. It quotes no URL and no header's value.
@@ -80,18 +98,25 @@ func badConfig(key, format string, args ...any) error {
 
 // Validate returns the first problem, as a *ConfigError.
 func (c Config) Validate() error {
-	_, err := c.compile()
+	_, err := c.compile("")
 	return err
 }
 
 // plan is a Config that has been checked and made ready for use.
 type plan struct {
+	name         string
 	call, lookup endpoint
-	reason       replyPath
+	// operations end with the section's own request.
+	operations []operation
+	version    versionCheck
+	reason     replyPath
 	// lookupNeedsDocument is set when the user said where a lookup's reply has its document.
 	lookupNeedsDocument bool
 	header              http.Header
-	secrets             secrets
+	login               login
+	proxy, csrfURL      *url.URL
+	repeatable          Repeatable
+	secrets             *vault
 }
 
 // endpoint is one kind of request with the way to read its replies.
@@ -101,7 +126,11 @@ type endpoint struct {
 	rules    []rule
 }
 
-func (c Config) compile() (p plan, err error) {
+func (c Config) compile(pipelineName string) (p plan, err error) {
+	p.name, p.repeatable = pipelineName, c.Repeatable
+	if p.operations, err = c.compileOperations(); err != nil {
+		return p, err
+	}
 	if p.call, err = compileEndpoint("", c.URL, c.Document, c.Rules, callResults); err != nil {
 		return p, err
 	}
@@ -120,12 +149,53 @@ func (c Config) compile() (p plan, err error) {
 	if p.lookupNeedsDocument = c.Lookup.Document != ""; !p.lookupNeedsDocument {
 		p.lookup.document = p.call.document
 	}
-	p.secrets = collectSecrets(p.header, p.call.address, p.lookup.address)
+	if p.version, err = c.Lookup.compileVersion(); err != nil {
+		return p, err
+	}
+	if err = c.compileAccess(&p); err != nil {
+		return p, err
+	}
+	p.secrets = newVault(p.collectSecrets())
 	return p, nil
 }
 
+func (c Config) compileAccess(p *plan) (err error) {
+	if p.login, err = c.compileLogin(p); err != nil {
+		return err
+	}
+	if p.proxy, err = parseProxy(c.Proxy); err != nil {
+		return err
+	}
+	if p.csrfURL, err = c.CSRF.compile(p.call.address); err != nil {
+		return err
+	}
+	return cmp.Or(c.TLS.check(p.call.address), c.Repeatable.check(p.header), c.checkDocumentSource(p))
+}
+
+// checkDocumentSource refuses operations that would wait for, or choose by, a number that no reply can give.
+func (c Config) checkDocumentSource(p *plan) error {
+	for _, o := range p.operations[:len(c.Operations)] {
+		if c.Document == "" && (o.needsDocument || o.choosesByDocument()) {
+			return badConfig("document", "is required, because %s uses the order's document: give the path of its number in the reply to a create, such as d.SalesOrder", o.name)
+		}
+	}
+	return nil
+}
+
+// addresses lists the URLs that get the credentials.
+func (p *plan) addresses() []*template {
+	var addresses []*template
+	for _, o := range slices.Backward(p.operations) {
+		addresses = append(addresses, o.address, o.etagAddress)
+	}
+	if p.lookup.address != nil {
+		addresses = append(addresses, p.lookup.address)
+	}
+	return addresses
+}
+
 func (c Config) compileLookup() (endpoint, error) {
-	if !c.HasLookup() && c.Lookup.Document == "" && len(c.Lookup.Rules) == 0 {
+	if !c.HasLookup() && c.Lookup.Document+c.Lookup.Version+c.Lookup.CurrentVersion == "" && len(c.Lookup.Rules) == 0 {
 		return endpoint{}, nil
 	}
 	lookup, err := compileEndpoint("lookup.", c.Lookup.URL, c.Lookup.Document, c.Lookup.Rules, lookupResults)
@@ -148,11 +218,8 @@ func compileEndpoint(prefix, address, document string, rules []Rule, results []R
 
 func (c Config) checkLimits() error {
 	const longestWait = duration.Duration(24 * time.Hour)
-	methods := []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 	doubt := duration.Duration(claimLifetime) + c.Timeout + c.Settle
 	switch {
-	case !slices.Contains(methods, c.Method):
-		return badConfig("method", "is %q: use POST, PUT, PATCH or DELETE", c.Method)
 	case c.Timeout <= 0 || c.Timeout > longestWait:
 		return badConfig("timeout", "is %s: it must be above 0s and at most %s", c.Timeout, longestWait)
 	case c.Settle < 0 || c.Settle > longestWait:

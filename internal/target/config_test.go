@@ -55,8 +55,8 @@ func TestEveryPlaceholder(t *testing.T) {
 		t.Fatal(err)
 	}
 	request := order("a/b")
-	request.Document, request.Event.Amount, request.Event.Currency = "d'1", []byte(`"+1.50"`), "GBP"
-	const want = "http://erp/%C3%A9/c/a%252Fb%3A3('d%271')?$filter=a%20eq%20%2B1.50&k=orders%3Aa%252Fb%3A3&s=&c=GBP&v=3"
+	request.Document, request.Event.Amount, request.Event.Currency = "d'1", []byte(`"-1.50"`), "GBP"
+	const want = "http://erp/%C3%A9/c/a%252Fb%3A3('d%27%271')?$filter=a%20eq%20-1.50&k=orders%3Aa%252Fb%3A3&s=&c=GBP&v=3"
 	if got, err := parsed.expand("orders", &request); err != nil || got.String() != want {
 		t.Errorf("got %v, %v", got, err)
 	}

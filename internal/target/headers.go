@@ -16,6 +16,8 @@ const (
 	headerCorrelationID  = "X-Correlation-Id"
 	headerTraceParent    = "Traceparent"
 	headerTraceState     = "Tracestate"
+	headerAuthorization  = "Authorization"
+	headerIfMatch        = "If-Match"
 )
 
 var reservedHeaders = []string{
@@ -55,6 +57,17 @@ func validHeaderName(name string) bool {
 
 func validHeaderValue(value string) bool {
 	return !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f })
+}
+
+// callHeader returns the headers of an event's call, but for If-Match and the credentials.
+func (p *plan) callHeader(request *event.Request) http.Header {
+	header, key := maps.Clone(p.header), IdempotencyKey(p.name, *request)
+	header[headerIdempotencyKey] = []string{`"` + key + `"`}
+	if p.repeatable != "" {
+		p.repeatable.addHeaders(header, key, request.FirstSent)
+	}
+	addTrace(header, request.Trace)
+	return header
 }
 
 // addTrace leaves out a value that would make the request fail on every attempt.

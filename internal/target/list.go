@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/eoio/eoio/internal/event"
 )
 
 var windowVariables = []variable{
@@ -97,11 +99,10 @@ func (c *Client) Get(ctx context.Context, address *url.URL) (Page, error) {
 	}
 	// Gateways put bare spaces into their links to the next page.
 	own.RawQuery = encodeLiteral(own.RawQuery)
-	r := c.exchange(ctx, http.MethodGet, own, c.readHeader(), nil, maxPageBytes)
+	r := c.read(ctx, own, event.Trace{}, maxPageBytes)
 	switch {
 	case r.status != http.StatusOK:
-		temporary := r.err != nil || r.status >= 500 || r.status == 408 || r.status == 425 || r.status == 429
-		return Page{}, &PageError{Status: r.status, Reason: c.explain(&r), Temporary: temporary, RetryAfter: r.retryAfter(time.Now())}
+		return Page{}, &PageError{Status: r.status, Reason: c.explain(&r), Temporary: r.temporary(), RetryAfter: r.retryAfter(time.Now())}
 	case r.incomplete != "":
 		return Page{}, &PageError{Status: r.status, Reason: "the page " + r.incomplete, Temporary: len(r.body) < maxPageBytes}
 	}
@@ -110,8 +111,8 @@ func (c *Client) Get(ctx context.Context, address *url.URL) (Page, error) {
 
 // own returns a copy of an address on one of the target's origins, with the login that is configured for it.
 func (p *plan) own(address *url.URL) (*url.URL, bool) {
-	for _, known := range []*template{p.call.address, p.lookup.address} {
-		if known != nil && sameOrigin(&known.origin, address) {
+	for _, known := range p.addresses() {
+		if sameOrigin(&known.origin, address) {
 			own := *address
 			if own.User == nil {
 				own.User = known.origin.User

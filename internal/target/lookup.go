@@ -1,8 +1,10 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -18,13 +20,11 @@ func (c *Client) Lookup(ctx context.Context, request event.Request) event.Findin
 	if err != nil {
 		return event.Finding{Reason: err.Error()}
 	}
-	header := c.readHeader()
-	addTrace(header, request.Trace)
-	r := c.exchange(ctx, http.MethodGet, address, header, nil, maxReplyBytes)
-	return c.interpret(&r)
+	r := c.read(ctx, address, request.Trace, maxReplyBytes)
+	return c.interpret(&r, request.Event.Version)
 }
 
-func (c *Client) interpret(r *reply) event.Finding {
+func (c *Client) interpret(r *reply, version int64) event.Finding {
 	if r.err != nil {
 		return event.Finding{Reason: c.explain(r)}
 	}
@@ -44,7 +44,7 @@ func (c *Client) interpret(r *reply) event.Finding {
 	case rule != nil && rule.result == ResultAbsent:
 		return event.Finding{Presence: event.Absent}
 	}
-	return c.inspect(r, rule != nil)
+	return c.inspect(r, rule != nil, version)
 }
 
 // recognisesText reports whether a rule looks for something that a login page would not have by chance.
@@ -52,37 +52,72 @@ func (r *rule) recognisesText() bool {
 	return r != nil && (r.body != nil && !r.body.Missing || r.header != nil && !r.header.Missing)
 }
 
-// inspect checks a reply whose status, or a rule, says that the event was found.
-func (c *Client) inspect(r *reply, byRule bool) event.Finding {
-	content := r.json()
-	found := event.Finding{Presence: event.Found, Hits: 1, ETag: c.secrets.identifier(r.header.Get("Etag"))}
-	document := documentText(c.lookup.document.in(content))
+// hits are the entries of a reply, and the way to a document within one.
+type hits struct {
+	entries  []gjson.Result
+	document replyPath
+	// listed is false when the reply itself is the one entry.
+	listed bool
+}
+
+func (c *Client) hitsIn(content gjson.Result) hits {
 	if list, rest := c.lookup.document.firstList(content); list.Exists() {
-		content = list.Get("0")
-		if document == "" {
-			document = documentText(rest.in(content))
-		}
-		// A list's ETag is not its document's.
-		found.Hits, found.ETag = int(list.Get("#").Int()), ""
+		return hits{entries: list.Array(), document: rest.pastIndex(), listed: true}
 	}
-	found.Document = c.secrets.identifier(document)
+	if list := odataList(content, c.lookup.address.filters()); list.Exists() && !c.lookup.document.in(content).Exists() {
+		return hits{entries: list.Array(), document: c.lookup.document.withinEntity(), listed: true}
+	}
+	return hits{entries: []gjson.Result{content}, document: c.lookup.document}
+}
+
+// inspect checks a reply whose status, or a rule, says that the event was found.
+func (c *Client) inspect(r *reply, byRule bool, version int64) event.Finding {
+	all := c.hitsIn(r.json())
+	matching, err := c.version.filter(all, r.json(), version)
 	switch {
-	case found.Hits == 0 && byRule:
+	case err != nil:
+		return failedLookup(r, err.Error())
+	case len(all.entries) == 0 && byRule:
 		return failedLookup(r, "a rule says found, but the list is empty: correct target.lookup.rules")
-	case found.Hits == 0:
+	case len(matching) == 0 && hasNextPage(r.json()):
+		return failedLookup(r, "the list goes on to another page: narrow target.lookup.url")
+	case len(matching) == 0 && odataError(r.json()) != "":
+		return event.Finding{Reason: c.explain(r)}
+	case len(matching) == 0:
 		return event.Finding{Presence: event.Absent}
+	}
+	content, etag := matching[0], r.etag()
+	document := documentText(all.document.in(content))
+	if all.listed {
+		// A list's ETag is not its document's.
+		etag = entityETag(content)
+		if c.version.path == nil {
+			document = cmp.Or(documentText(c.lookup.document.in(r.json())), document)
+		}
+	}
+	found := event.Finding{Presence: event.Found, Hits: len(matching), Document: c.secrets.identifier(document), ETag: c.secrets.identifier(etag)}
+	switch {
 	case document != "":
 		return found
 	case holdsEmptyList(content):
 		return failedLookup(r, "the reply holds an empty list: set target.lookup.document to the path of the document, such as results.0.id")
 	case byRule:
 		return found
+	case odataError(r.json()) != "":
+		return event.Finding{Reason: c.explain(r)}
+	case !all.listed && (c.lookup.address.filters() || member(member(content, "d"), "results").Exists()), isEmptyEntity(content):
+		return failedLookup(r, "the reply is not a list of entities in d.results or value: check target.lookup.url")
 	case c.lookupNeedsDocument:
 		return failedLookup(r, "the reply has nothing at target.lookup.document: correct the path, or add a rule")
 	case !content.IsObject() && !r.json().IsArray(), content.Type == gjson.Null, content.IsObject() && len(content.Map()) == 0:
 		return failedLookup(r, "the reply holds no document: say what it means in target.lookup.rules")
 	}
 	return found
+}
+
+func isEmptyEntity(content gjson.Result) bool {
+	inner := member(content, "d")
+	return inner.Exists() && (!inner.IsObject() || len(inner.Map()) == 0)
 }
 
 // holdsEmptyList spots the usual envelopes of a search without hits, which must not pass for a document.
@@ -111,4 +146,12 @@ func (p replyPath) firstList(value gjson.Result) (list gjson.Result, rest replyP
 		return value, nil
 	}
 	return gjson.Result{}, nil
+}
+
+// pastIndex drops the position with which the rest of a path enters a list.
+func (p replyPath) pastIndex() replyPath {
+	if len(p) > 1 && strings.Trim(p[0], "0123456789") == "" {
+		return p[1:]
+	}
+	return p
 }

@@ -69,6 +69,14 @@ func (r *reply) readBody(response *http.Response, limit int) {
 
 func (r *reply) succeeded() bool { return r.status/100 == 2 }
 
+// temporary reports a failed read that may work when it is asked again.
+func (r *reply) temporary() bool {
+	if stopped, ok := errors.AsType[*obstacle](r.err); ok {
+		return stopped.verdict == event.VerdictRetry
+	}
+	return r.err != nil && !refusedCertificate(r.err) || r.status >= 500 || r.status == 408 || r.status == 425 || r.status == 429
+}
+
 // json returns a value that does not exist unless the body is whole and valid: half a number is another number.
 func (r *reply) json() gjson.Result {
 	if !r.isDecoded && r.incomplete == "" && json.Valid(r.body) {

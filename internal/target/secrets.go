@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"html"
 	"maps"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -16,8 +15,11 @@ import (
 
 var (
 	credentialName = regexp.MustCompile(`(?i)auth|token|secret|key|pass|pwd|cookie|sig|credential|session`)
+	serviceName    = regexp.MustCompile(`^[A-Z0-9_]+_SRV(_[0-9]+)?(;v=[0-9]+)?$`)
 	publicHeaders  = []string{"Accept", "Accept-Language", "Content-Type", "User-Agent", "Host", "Prefer"}
 )
+
+const hidden = "[hidden]"
 
 // Below these lengths a value is too likely to turn up in ordinary text.
 const (
@@ -33,18 +35,26 @@ type secrets struct {
 	hider                 *strings.Replacer
 }
 
-func collectSecrets(header http.Header, addresses ...*template) secrets {
+func (p *plan) collectSecrets() secrets {
 	var s secrets
-	for name := range maps.Keys(header) {
+	for name := range maps.Keys(p.header) {
 		if !slices.Contains(publicHeaders, name) {
-			s.addHeader(name, header.Get(name))
+			s.addHeader(name, p.header.Get(name))
 		}
 	}
-	for _, address := range addresses {
+	for _, address := range p.addresses() {
+		s.addAddress(address)
+	}
+	for _, address := range []*url.URL{p.proxy, p.csrfURL} {
 		if address != nil {
-			s.addAddress(address)
+			s.addAddress(&template{origin: *address, query: []piece{{literal: address.RawQuery}}})
 		}
 	}
+	s.add("secret", p.login.secret.value)
+	return s
+}
+
+func (s *secrets) buildHider() {
 	var spellings []string
 	for _, secret := range slices.Concat(s.credentials, s.suspects) {
 		spellings = append(spellings, secret, url.QueryEscape(secret), html.EscapeString(secret), strings.ReplaceAll(secret, "/", `\/`))
@@ -53,10 +63,9 @@ func collectSecrets(header http.Header, addresses ...*template) secrets {
 	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, spelling := range spellings {
-		pairs = append(pairs, spelling, "[hidden]")
+		pairs = append(pairs, spelling, hidden)
 	}
 	s.hider = strings.NewReplacer(pairs...)
-	return s
 }
 
 func (s *secrets) add(name, value string) {
@@ -91,16 +100,20 @@ func (s *secrets) addAddress(address *template) {
 	}
 	for _, p := range address.path {
 		for segment := range strings.SplitSeq(p.literal, "/") {
-			if len(segment) >= minPathSecretBytes && strings.ContainsAny(segment, "0123456789") {
+			if len(segment) >= minPathSecretBytes && strings.ContainsAny(segment, "0123456789") && !serviceName.MatchString(segment) {
 				s.add("path", segment)
 			}
 		}
 	}
-	for _, p := range address.query {
-		for parameter := range strings.SplitSeq(p.literal, "&") {
+	for i, p := range address.query {
+		for j, parameter := range strings.Split(p.literal, "&") {
 			name, value, named := strings.Cut(parameter, "=")
 			if !named {
 				name, value = "", parameter
+			}
+			// OData's options are expressions, and what follows a placeholder is the rest of one.
+			if strings.HasPrefix(name, "$") || strings.HasPrefix(name, "%24") || i > 0 && j == 0 {
+				continue
 			}
 			decoded, _ := url.QueryUnescape(value)
 			s.add(name, value)

@@ -31,8 +31,6 @@ var variables = []variable{
 	varCustomerID, varOrderID, varEventVersion, varKey, varIdempotencyKey, varStatus, varAmount, varCurrency, varDocument,
 }
 
-var errNoDocument = errors.New("the URL needs {document}, and the order has none yet")
-
 // template is a URL with placeholders in its path and query. Its errors never quote it, as it may hold secrets.
 type template struct {
 	origin      url.URL
@@ -78,6 +76,18 @@ func parseURL(text string, known []variable) (*template, error) {
 	markQuoting(t.path, false)
 	markQuoting(t.query, true)
 	return &t, nil
+}
+
+// parseFixedURL is for an address that is the same for every event.
+func parseFixedURL(text string) (*url.URL, error) {
+	if strings.ContainsAny(text, "{}") {
+		return nil, errors.New("takes no placeholders: write braces to be sent as %7B and %7D")
+	}
+	address, err := parseURL(text, nil)
+	if err != nil {
+		return nil, err
+	}
+	return address.build(nil)
 }
 
 func parseOrigin(scheme, authority string) (url.URL, error) {
@@ -133,10 +143,10 @@ func (t *template) uses(names ...variable) bool {
 	return slices.ContainsFunc(t.path, named) || slices.ContainsFunc(t.query, named)
 }
 
-// expand fails with errNoDocument, or because no encoding of a value would keep the URL's shape.
+// expand fails with ErrEarly, or because no encoding of a value would keep the URL's shape.
 func (t *template) expand(pipelineName string, request *event.Request) (*url.URL, error) {
 	if request.Document == "" && t.uses(varDocument) {
-		return nil, errNoDocument
+		return nil, ErrEarly
 	}
 	// An empty filter may match every order, so a lookup would find somebody else's.
 	if request.Event.OrderID == "" && t.uses(varOrderID) || request.Event.CustomerID == "" && t.uses(varCustomerID) ||

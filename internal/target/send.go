@@ -1,0 +1,214 @@
+package target
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/eoio/eoio/internal/event"
+)
+
+// outgoing is a request without its credentials.
+type outgoing struct {
+	method  string
+	address *url.URL
+	header  http.Header
+	body    []byte
+	// limit bounds the reply's body.
+	limit int
+	// sessionless leaves out the CSRF session's cookies.
+	sessionless bool
+}
+
+// pass is the credentials that one request carries. Those that are not configured are nil.
+type pass struct {
+	credentials *lease[credentials]
+	token       *lease[string]
+	session     *lease[*session]
+}
+
+// send adds the credentials to a request. It renews them and sends again, once for a 401 and once for a refused
+// CSRF token, because those two answers prove that nothing ran. All of it shares one deadline.
+func (c *Client) send(ctx context.Context, out outgoing) reply {
+	if c.credentials == nil && c.session == nil {
+		return c.exchange(ctx, out)
+	}
+	if expired(ctx) {
+		return reply{err: errTooLate}
+	}
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	var r reply
+	var refused pass
+	renewedLogin, renewedSession := false, false
+	for {
+		p, err := c.obtain(ctx, out)
+		switch {
+		case err != nil:
+			return reply{err: err}
+		case r.status == http.StatusUnauthorized && p.same(refused):
+			return r
+		}
+		switch r = c.exchange(ctx, p.sign(out)); {
+		case errors.Is(r.err, errTooLate):
+			return reply{err: blocked(event.VerdictRetry, "renewing the credentials used up target.timeout")}
+		case out.method != http.MethodGet && c.mayHaveRun(&r):
+			return r
+		case r.status == http.StatusUnauthorized && !renewedLogin:
+			renewedLogin, refused = true, p
+			c.discard(p)
+		case r.needsCSRFToken() && p.session != nil && !renewedSession:
+			renewedSession = true
+			c.session.discard(p.session)
+		default:
+			if p.session != nil {
+				p.session.value.keepCookies(r.header, c.secrets)
+			}
+			return r
+		}
+	}
+}
+
+// mayHaveRun reports that the user's rules take a refusal for something that may have had an effect.
+func (c *Client) mayHaveRun(r *reply) bool {
+	if r.status/100 != 4 {
+		return false
+	}
+	rule, certain := firstMatch(c.call.rules, r)
+	return !certain || rule != nil && (rule.result == ResultConfirmed || rule.result == ResultUnknown)
+}
+
+func (c *Client) obtain(ctx context.Context, out outgoing) (p pass, err error) {
+	// The session comes first, as opening it may renew the rest. A read joins a session but opens none.
+	switch {
+	case c.session == nil, out.sessionless, !sameOrigin(out.address, c.csrfURL):
+	case out.method == http.MethodGet:
+		p.session = c.session.current.Load()
+	default:
+		p.session, err = c.session.get(ctx)
+	}
+	if c.token != nil && err == nil {
+		p.token, err = c.token.get(ctx)
+	}
+	if c.credentials != nil && err == nil {
+		p.credentials, err = c.credentials.get(ctx)
+	}
+	if mistake, ok := errors.AsType[*ConfigError](err); ok {
+		return p, blocked(event.VerdictMisconfigured, "%v", mistake)
+	}
+	return p, err
+}
+
+// discard drops the session too, since a gateway answers 401 to the cookie of a session that has ended.
+func (c *Client) discard(p pass) {
+	if p.credentials != nil {
+		c.credentials.discard(p.credentials)
+	}
+	if p.token != nil {
+		c.token.discard(p.token)
+	}
+	if p.session != nil {
+		c.session.discard(p.session)
+	}
+}
+
+// same reports that a renewal changed nothing. Sending a wrong password twice would only lock the account sooner.
+func (p pass) same(other pass) bool {
+	return p.session == other.session && (p.token == nil || p.token.value == other.token.value) &&
+		(p.credentials == nil || maps.EqualFunc(p.credentials.value.header, other.credentials.value.header, slices.Equal))
+}
+
+func (p pass) sign(out outgoing) outgoing {
+	out.header = maps.Clone(out.header)
+	if p.credentials != nil {
+		maps.Copy(out.header, p.credentials.value.header)
+	}
+	if p.token != nil {
+		out.header[headerAuthorization] = []string{p.token.value}
+	}
+	if p.session != nil {
+		p.session.value.addCookies(out.header)
+		if out.method != http.MethodGet {
+			out.header[headerCSRF] = []string{p.session.value.token}
+		}
+	}
+	return out
+}
+
+// obstacleIn says why a read that a call depends on failed.
+func (c *Client) obstacleIn(r *reply, doing string) *obstacle {
+	if earlier, ok := errors.AsType[*obstacle](r.err); ok {
+		return earlier
+	}
+	if r.temporary() {
+		return &obstacle{event.VerdictRetry, doing + ": " + c.explain(r), r.retryAfter(time.Now())}
+	}
+	return blocked(event.VerdictMisconfigured, "%s: %s", doing, c.explain(r))
+}
+
+var errTooLate = errors.New("nothing was sent, because the request was cancelled or out of time before it began")
+
+// expired asks the clock too, because after a freeze the context's timer may not have fired yet.
+func expired(ctx context.Context) bool {
+	deadline, bounded := ctx.Deadline()
+	return ctx.Err() != nil || bounded && time.Until(deadline) <= 0
+}
+
+// bound gives the configured timeout to a context that has no deadline.
+func (c *Client) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, bounded := ctx.Deadline(); bounded {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, c.config.Timeout.Std())
+}
+
+// exchange makes exactly one request.
+func (c *Client) exchange(ctx context.Context, out outgoing) reply {
+	transport := c.currentTransport(ctx).transport
+	if expired(ctx) {
+		return reply{err: errTooLate}
+	}
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	request := out.request()
+	response, err := transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return reply{err: err, connected: connected.Load()}
+	}
+	defer func() { _ = response.Body.Close() }()
+	r := reply{connected: true, status: response.StatusCode, header: response.Header}
+	// After a 101 the body is the bare connection, which the deadline no longer bounds.
+	if r.status >= http.StatusOK {
+		r.readBody(response, out.limit)
+	}
+	return r
+}
+
+func (out outgoing) request() http.Request {
+	request := http.Request{Method: out.method, URL: out.address, Host: out.header.Get("Host"), Header: out.header}
+	if out.address.User != nil && out.header[headerAuthorization] == nil {
+		out.header[headerAuthorization] = []string{basicAuthorization(out.address.User)}
+	}
+	if out.method == http.MethodGet {
+		return request
+	}
+	// net/http sends a request again by itself if it has no Body or has a GetBody. This one has
+	// a Body, even when empty, and no GetBody.
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(out.body)), int64(len(out.body))
+	if len(out.body) == 0 {
+		// It would send that empty Body in chunks, which gateways answer with 411. In lower case the header gets past it.
+		request.TransferEncoding = []string{"identity"}
+		out.header["content-length"] = []string{"0"} //nolint:staticcheck // not canonical on purpose
+	}
+	return request
+}
