@@ -2,6 +2,7 @@ package shard
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/eoio/eoio/internal/event"
 )
@@ -36,17 +37,15 @@ func (m *Machine) screen(it *item) screening {
 	if it.needsCheck() {
 		return sendable
 	}
-	if m.heldByRejection(it, order) {
-		if m.config.OnReject == RejectHoldOrder && len(order.Held) < maxHeldVersions {
-			m.setAside(it, fmt.Sprintf("waits for version %d of its order, which was rejected", order.Refused[0]))
-			return settled
-		}
-		m.await(s, e.OrderKey)
-		return blocked
+	if m.config.OnReject == RejectHoldOrder && startsBelow(order.Refused, e.Version) && len(order.Held) < maxHeldVersions {
+		m.setAside(it, fmt.Sprintf("waits for version %d of its order, which was rejected", order.Refused[0]))
+		return settled
 	}
-	if len(order.Failed) > 0 && order.Failed[0] < e.Version && m.inOtherSequence(it, order.Failed[0]) {
-		m.await(s, e.OrderKey)
-		return blocked
+	for _, earlier := range m.awaited(e) {
+		if !m.standsBehind(earlier, s, len(m.lanes)) {
+			m.await(s, e.OrderKey)
+			return blocked
+		}
 	}
 	return sendable
 }
@@ -58,17 +57,40 @@ func (m *Machine) orderOf(e event.Event) Order {
 	return m.view.order(e.OrderKey)
 }
 
-func (m *Machine) heldByRejection(it *item, order Order) bool {
-	if m.config.OnReject == RejectContinue || len(order.Refused) == 0 || order.Refused[0] >= it.event.Version {
-		return false
-	}
-	return m.config.OnReject == RejectHoldOrder || m.inOtherSequence(it, order.Refused[0])
+func startsBelow(versions []int64, version int64) bool {
+	return len(versions) > 0 && versions[0] < version
 }
 
-// inOtherSequence guards against waiting for a version that is itself queued behind the item.
-func (m *Machine) inOtherSequence(it *item, version int64) bool {
-	other, _ := m.view.open(event.Key(it.event.OrderKey, version))
-	return !other.Queued || other.Place.Sequence != it.sequence.id
+// awaited lists the earlier versions, rejected or failing, that an event should not make stale by going first.
+func (m *Machine) awaited(e event.Event) (earlier []Open) {
+	order := m.orderOf(e)
+	add := func(versions []int64) {
+		if startsBelow(versions, e.Version) {
+			open, _ := m.view.open(event.Key(e.OrderKey, versions[0]))
+			earlier = append(earlier, open)
+		}
+	}
+	if m.config.OnReject != RejectContinue {
+		add(order.Refused)
+	}
+	add(order.Failed)
+	return earlier
+}
+
+// standsBehind reports whether an open event cannot move before the sequence s does, so that waiting for it would
+// never end: it is queued in s, or behind a head that in turn waits for such an event, through at most so many lanes.
+func (m *Machine) standsBehind(open Open, s *sequence, lanes int) bool {
+	id := open.Place.Sequence
+	if !open.Queued || lanes == 0 || id == s.id {
+		return open.Queued && id == s.id
+	}
+	head := m.lane(id.Lane).sequence(id.Customer).head
+	if head.is(event.Rejected) || head.is(event.Unknown) {
+		return false
+	}
+	return slices.ContainsFunc(m.awaited(head.event), func(next Open) bool {
+		return next.Place.Sequence != id && m.standsBehind(next, s, lanes-1)
+	})
 }
 
 // judgement is what the ledger says about an item's content.
