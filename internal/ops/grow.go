@@ -18,6 +18,9 @@ import (
 // actionGrow appears only in the audit topic: shards follow the layout, not a command.
 const actionGrow shard.Action = "grow"
 
+// noShard marks an audit entry that concerns the whole pipeline.
+const noShard = -1
+
 // growth carries out a plan. Every step can be repeated, so a crash at any point needs only a new plan.
 type growth struct {
 	*Operator
@@ -45,7 +48,7 @@ func (o *Operator) Grow(ctx context.Context, plan *GrowthPlan, reason string, sa
 // audit comes before its change, so that a crash cannot leave a change without an entry.
 func (g *growth) audit(ctx context.Context, detail string) error {
 	return g.auditWithoutShard(ctx, shard.AuditEntry{
-		Command: g.id, Action: actionGrow, Reason: g.reason, Detail: detail,
+		Command: g.id, Action: actionGrow, Shard: noShard, Reason: g.reason, Detail: detail,
 		Before: fmt.Sprintf("%d partitions", g.plan.From), After: fmt.Sprintf("%d partitions", g.plan.To),
 	})
 }

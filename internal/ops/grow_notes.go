@@ -114,7 +114,7 @@ func (o *Operator) auditWithoutShard(ctx context.Context, entries ...shard.Audit
 		if err != nil {
 			return err
 		}
-		record.Partition = entry.Shard
+		record.Partition = max(entry.Shard, 0)
 		records = append(records, record)
 	}
 	return o.writeDirectly(ctx, o.Names().Audit(), records)

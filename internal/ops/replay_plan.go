@@ -208,7 +208,7 @@ func (p *ReplayPlan) add(state replayState, asked []ReplayRange, exact bool) err
 		r.Position = position.Offset
 		switch {
 		case p.Kind == ReplayCancel && busy:
-			r.From, r.To = r.Position, max(note.Position, r.Position)
+			r.From, r.To = r.Position, max(note.Position, position.Resend.FreshFrom, r.Position)
 			p.Ranges, p.Offsets = append(p.Ranges, r), p.Offsets+r.To-r.From
 			continue
 		case p.Kind == ReplayCancel:
