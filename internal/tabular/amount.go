@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -56,6 +57,12 @@ func splitFigure(text string) (figure, error) {
 		start--
 	}
 	f, before, after := figure{digits: text[start:end]}, text[:start], text[end:]
+	if strings.ContainsAny(f.digits, "eE") {
+		var err error
+		if f.digits, err = withoutExponent(f.digits); err != nil {
+			return figure{}, err
+		}
+	}
 	if after == "" && (before == "" || before == "-") {
 		f.negative = before == "-"
 		return f, nil
@@ -86,6 +93,22 @@ func splitFigure(text string) (figure, error) {
 		return figure{}, errNotAmount
 	}
 	return f, nil
+}
+
+var scientific = regexp.MustCompile(`^(\d)(?:([.,])(\d+))?[eE]\+?(\d{1,2})$`)
+
+// withoutExponent takes only numbers whose digits reach the cents, since a spreadsheet shows the first few alone.
+func withoutExponent(digits string) (string, error) {
+	parts := scientific.FindStringSubmatch(digits)
+	if parts == nil {
+		return "", errNotAmount
+	}
+	first, mark, fraction, shift := parts[1], parts[2], parts[3], number(parts[4])
+	if len(fraction) < shift+2 {
+		return "", errors.New("has an exponent, and may have been rounded: export the column as plain numbers")
+	}
+	// The zero in front keeps the mark from passing for a thousands mark.
+	return "0" + first + fraction[:shift] + mark + fraction[shift:], nil
 }
 
 // read returns the plain number that the figure is with the given decimal mark, or "" if it is none.

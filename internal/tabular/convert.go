@@ -163,7 +163,7 @@ func (c *converter) set(row *Row, field Field, text string, r *record) (normalis
 
 var (
 	scientificID = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d+$`)
-	formattedID  = regexp.MustCompile(`^\d+[.,]00?$|^[1-9]\d{0,2}(,\d{3})+(\.00)?$|^#(N/A|NV|REF!|BEZUG!|VALUE!|WERT!|NAME\?|#+)$`)
+	formattedID  = regexp.MustCompile(`^\d+[.,]00?$|^[1-9]\d{0,2}(,\d{3})+(\.00)?$|^#(N/A|NV|REF!|BEZUG!|VALUE!|WERT!|NAME\?|#+)$|^(NaN|nan)$`)
 )
 
 func (c *converter) checkID(id string, numeric bool) error {
@@ -177,7 +177,7 @@ func (c *converter) checkID(id string, numeric bool) error {
 	case c.options.LiteralIDs:
 	case strings.Contains(id, "\ufffd"):
 		return errors.New("lost a character to a wrong encoding: check --encoding, or add --literal-ids if that is the id")
-	case c.table == nil || !strings.ContainsAny(id, ".,+#"):
+	case c.table == nil || !strings.ContainsAny(id, ".,+#") && !strings.EqualFold(id, "NaN"):
 	case scientificID.MatchString(id):
 		return errors.New("looks like a long number that a spreadsheet rounded, and its digits are lost: export the column as text, or add --literal-ids if that is the id")
 	case formattedID.MatchString(id):

@@ -104,7 +104,7 @@ func (l *csvLayout) cell(cells []string, column int) string {
 		return ""
 	}
 	cell := cells[column]
-	if trim(cell) == "" || !l.literal && (cell == "NULL" || cell == "null" || cell == `\N` || cell == "NaN") {
+	if trim(cell) == "" || !l.literal && (cell == "NULL" || cell == "null" || cell == `\N`) {
 		return ""
 	}
 	return cell

@@ -50,7 +50,7 @@ func (s *source) detectEncoding(head []byte, named encoding.Encoding, r *reading
 	case census.unassigned > 0:
 		return nil, errors.New("the text is neither UTF-8 nor Windows-1252: name its encoding, such as --encoding cp850 or --encoding macintosh")
 	}
-	r.notice("which is not UTF-8, is read as Windows-1252: name any other encoding with --encoding")
+	r.tell(r.name + " is not UTF-8, and is read as Windows-1252: name any other encoding with --encoding")
 	return charmap.Windows1252, nil
 }
 

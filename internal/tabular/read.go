@@ -144,18 +144,25 @@ func (r *reading) run(ctx context.Context, input io.Reader, yield func(Row, erro
 	if !wanted {
 		return nil
 	}
+	if rows == 0 && err == nil {
+		r.tell(r.name + " has no rows")
+	}
 	if r.notices > noticesShown {
-		r.options.Notice(fmt.Sprintf("%s: and %d more such lines", r.name, r.notices-noticesShown))
+		r.tell(fmt.Sprintf("%s: and %d more such lines", r.name, r.notices-noticesShown))
 	}
 	return err
 }
 
-func (r *reading) notice(format string, args ...any) {
-	if r.options.Notice == nil {
-		return
+func (r *reading) tell(message string) {
+	if r.options.Notice != nil {
+		r.options.Notice(message)
 	}
+}
+
+// notice is about a line, and so is bounded.
+func (r *reading) notice(format string, args ...any) {
 	if r.notices++; r.notices <= noticesShown {
-		r.options.Notice(r.name + ", " + fmt.Sprintf(format, args...))
+		r.tell(r.name + ", " + fmt.Sprintf(format, args...))
 	}
 }
 

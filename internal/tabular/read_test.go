@@ -148,7 +148,9 @@ func TestAmounts(t *testing.T) {
 		{cells: "1.50|2,50", want: "!does not fit the decimal point of line 2"},
 		{cells: "1.50", want: "!does not fit --decimal comma", flags: Flags{Decimal: "comma"}},
 		{cells: "1,23,4", want: "!not a number"},
-		{cells: "1.2E+3", want: "!not a number"},
+		{cells: "1.2E+3", want: "!may have been rounded"},
+		{cells: "1,00000075E+06|-1,23456E2", want: "1000000.75 | -123.456"},
+		{cells: "NaN", want: "!not a number"},
 		{cells: "(-5)", want: "!not a number"},
 		{cells: "5k", want: "!not a number"},
 		{cells: "1,5;", want: "1.5"},
@@ -180,6 +182,7 @@ func TestTimes(t *testing.T) {
 func TestIDsThatASpreadsheetChanged(t *testing.T) {
 	checkColumn(t, "customer", func(row Row) string { return row.CustomerID }, []columnCase{
 		{cells: "4,5E+11", want: `!line 2: customerId "4,5E+11" looks like a long number`},
+		{cells: "NaN", want: "!--literal-ids"},
 		{cells: "17850.0", want: "!--literal-ids"},
 		{cells: "4,5E+11", want: "4,5E+11", flags: Flags{LiteralIDs: true}},
 		{cells: "12E345|0012|NULL|5\" pipe", want: `12E345 | 0012 |  | 5" pipe`},
@@ -224,6 +227,14 @@ func TestTotalsAreNeverDroppedInSilence(t *testing.T) {
 	}
 	if !strings.Contains(r.notices, `line 4: passed over the totals row "Total"`) || !strings.Contains(r.notices, "line 2: starts with") {
 		t.Errorf("notices: %s", r.notices)
+	}
+}
+
+func TestAFileWithoutRowsGetsANotice(t *testing.T) {
+	for _, text := range []string{"", "[]", header} {
+		if r := readText(text, sending); r.notices != "f has no rows\n" || r.faults != "" {
+			t.Errorf("%q: %+v", text, r)
+		}
 	}
 }
 
