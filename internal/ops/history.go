@@ -12,8 +12,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/dlt"
 	"github.com/eoio/eoio/internal/event"
 	"github.com/eoio/eoio/internal/kafka"
+	"github.com/eoio/eoio/internal/publish"
 	"github.com/eoio/eoio/internal/shard"
 	"github.com/eoio/eoio/internal/wire"
 )
@@ -54,6 +56,7 @@ func (o *Operator) History(ctx context.Context, orderID, customerID string) (His
 	if err != nil {
 		return history, err
 	}
+	slices.SortStableFunc(letters, func(a, b dlt.Letter) int { return cmp.Compare(a.Open.Event.Version, b.Open.Event.Version) })
 	for _, found := range letters {
 		letter := letterOf(found)
 		history.Open = append(history.Open, OpenEvent{letter, o.adviceFor(letter.State, letter.Key, letter.Claim)})
@@ -90,7 +93,7 @@ func (o *Operator) readOutcomes(ctx context.Context, from kafka.Offsets, wanted 
 	current := map[slot]event.Outcome{}
 	_, err := o.Cluster.Read(ctx, o.Names().Outcomes(), from, func(record *kgo.Record) error {
 		where := slot{record.Partition, string(record.Key)}
-		if !wanted(strings.TrimPrefix(where.key, "received/")) {
+		if !wanted(strings.TrimPrefix(where.key, publish.ReceivedPrefix)) {
 			return nil
 		}
 		if delete(current, where); record.Value == nil {
