@@ -16,7 +16,11 @@ import (
 
 func TestShuffledEventsAreLoadedInOrderWithOneCommand(t *testing.T) {
 	t.Parallel()
-	const events, customers = 2300, 46
+	const customers = 46
+	events := 460
+	if os.Getenv("EOIO_TEST_FULL") == "1" {
+		events = 2300
+	}
 	statuses := []string{"placed", "paid", "picked", "shipped", "delivered"}
 	s := newScene(t, "customer", 4, simerp.Options{})
 
