@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/eoio/eoio/internal/rig"
 )
 
 // bareLoop is the ceiling: franz-go and net/http with no state, no parsing and no transaction.
@@ -34,7 +36,7 @@ func bareLoop(ctx context.Context, arguments []string) error {
 		queues[i] = make(chan *kgo.Record, queued/calls)
 		go func() {
 			for record := range queues[i] {
-				for !post(ctx, client, url, record.Value) && sleep(ctx, 20*time.Millisecond) == nil {
+				for !post(ctx, client, url, record.Value) && rig.Sleep(ctx, 20*time.Millisecond) == nil {
 				}
 				consumer.MarkCommitRecords(record)
 			}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -35,7 +34,7 @@ type bench struct {
 }
 
 func (b *bench) open(ctx context.Context) (err error) {
-	if b.root, err = output(ctx, "go", "list", "-m", "-f", "{{.Dir}}"); err != nil {
+	if b.root, err = rig.ModuleDir(ctx); err != nil {
 		return err
 	}
 	if b.work, err = os.MkdirTemp(b.Dir, "eoio-bench"); err != nil {
@@ -47,15 +46,11 @@ func (b *bench) open(ctx context.Context) (err error) {
 	b.broker, b.classPaths = "127.0.0.1:"+strconv.Itoa(b.Port), map[string]string{}
 	if b.Reuse == "" {
 		b.Reuse, b.ownBroker = filepath.Join(b.work, "kafka"), true
-		if _, err = b.kafka(ctx, "start", "--port", strconv.Itoa(b.Port), "--heap", "1g"); err != nil {
+		if _, err = b.kafka().Start(ctx, "--port", strconv.Itoa(b.Port), "--heap", "1g"); err != nil {
 			return err
 		}
 	}
-	pid, err := os.ReadFile(filepath.Join(b.Reuse, "1", "pid"))
-	if err != nil {
-		return err
-	}
-	if b.brokerPID, err = strconv.Atoi(strings.TrimSpace(string(pid))); err != nil {
+	if b.brokerPID, err = b.kafka().ProcessID(1); err != nil {
 		return err
 	}
 	if b.client, err = kgo.NewClient(kgo.SeedBrokers(b.broker), kgo.MetadataMinAge(100*time.Millisecond)); err != nil {
@@ -71,7 +66,7 @@ func (b *bench) close() error {
 		b.client.Close()
 	}
 	if b.ownBroker {
-		_, err = b.kafka(context.Background(), "stop")
+		_, err = b.kafka().Run(context.Background(), "stop")
 	}
 	if b.work != "" {
 		err = errors.Join(err, os.RemoveAll(b.work))
@@ -79,20 +74,7 @@ func (b *bench) close() error {
 	return err
 }
 
-func (b *bench) kafka(ctx context.Context, command string, arguments ...string) (string, error) {
-	script := filepath.Join(b.root, "deploy", "kafka", "kafka.sh")
-	return output(ctx, script, append([]string{command, "--dir", b.Reuse}, arguments...)...)
-}
-
-func output(ctx context.Context, program string, arguments ...string) (string, error) {
-	command := exec.CommandContext(ctx, program, arguments...)
-	command.Stderr = os.Stderr
-	text, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("running %s: %w\n%s", filepath.Base(program), err, text)
-	}
-	return strings.TrimSpace(string(text)), nil
-}
+func (b *bench) kafka() rig.ApacheKafka { return rig.ApacheKafka{Dir: b.Reuse} }
 
 // newName returns a name that no other name begins with.
 func (b *bench) newName() string {
@@ -122,16 +104,7 @@ func (b *bench) remove(ctx context.Context, name string) error {
 	if _, err := b.admin.DeleteTopics(ctx, names...); err != nil {
 		return err
 	}
-	return sleep(ctx, 2*time.Second)
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
+	return rig.Sleep(ctx, 2*time.Second)
 }
 
 func (b *bench) chosen(systems []system) []system {

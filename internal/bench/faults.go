@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/eoio/eoio/internal/checker"
+	"github.com/eoio/eoio/internal/rig"
 	"github.com/eoio/eoio/internal/simerp"
 	"github.com/eoio/eoio/internal/traffic"
 )
@@ -59,6 +60,6 @@ func (t *trial) survive(ctx context.Context) (checker.Report, error) {
 	defer cancel()
 	checker.Await(waiting, traffic.Sent(t.stream), t.erp.ERP, checker.Options{})
 	// A repeat of the last events may still be on its way.
-	err := sleep(ctx, 2*time.Second)
+	err := rig.Sleep(ctx, 2*time.Second)
 	return checker.CheckERP(traffic.Sent(t.stream), t.erp.ERP, checker.Options{}), err
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/eoio/eoio/internal/rig"
 )
 
 // process is a system under test.
@@ -47,14 +49,12 @@ func (p *process) kill() {
 
 // sample notes the process's memory, and fails if it has exited.
 func (p *process) sample() error {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.command.Process.Pid))
-	_, rest, found := bytes.Cut(status, []byte("RssAnon:"))
-	if err != nil || !found {
-		return p.explain("it has exited")
+	anonymous, err := rig.AnonymousBytes(p.command.Process.Pid)
+	if err != nil {
+		return p.explain(err.Error())
 	}
-	kilobytes, err := strconv.ParseInt(string(bytes.Fields(rest)[0]), 10, 64)
-	p.peakAnonymous = max(p.peakAnonymous, kilobytes<<10)
-	return err
+	p.peakAnonymous = max(p.peakAnonymous, anonymous)
+	return nil
 }
 
 func (p *process) explain(problem string) error {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/eoio/eoio/internal/rig"
 )
 
 // system is a consumer to measure.
@@ -78,13 +80,13 @@ func (b *bench) buildPeer(ctx context.Context, class string) (string, error) {
 		return classPath, nil
 	}
 	project, out := filepath.Join(b.root, "internal", "bench", "peers"), filepath.Join(b.work, class)
-	_, err := output(ctx, "mvn", "--batch-mode", "--quiet", "--file", filepath.Join(project, "pom.xml"), "--activate-profiles", class,
+	_, err := rig.Output(ctx, "mvn", "--batch-mode", "--quiet", "--file", filepath.Join(project, "pom.xml"), "--activate-profiles", class,
 		"-DoutputDirectory="+out, "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies")
 	if err != nil {
 		return "", err
 	}
 	classPath, sources := out+":"+filepath.Join(out, "*"), filepath.Join(project, "src", "main", "java")
-	if _, err := output(ctx, "javac", "-d", out, "-cp", classPath, "-sourcepath", sources, filepath.Join(sources, class+".java")); err != nil {
+	if _, err := rig.Output(ctx, "javac", "-d", out, "-cp", classPath, "-sourcepath", sources, filepath.Join(sources, class+".java")); err != nil {
 		return "", err
 	}
 	b.classPaths[class] = classPath

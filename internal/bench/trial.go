@@ -88,7 +88,7 @@ func (t *trial) await(ctx context.Context, done func(documents int) bool) error 
 		if time.Since(moved) > patience {
 			return t.process.explain(fmt.Sprintf("the books have stayed at %d documents for %s", documents, patience))
 		}
-		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := rig.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

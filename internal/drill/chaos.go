@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/eoio/eoio/internal/rig"
+	"github.com/eoio/eoio/internal/simerp"
+	"github.com/eoio/eoio/internal/traffic"
+)
+
+type chaos struct {
+	Faults   int      `default:"200" help:"How many faults, shared between the orderings."`
+	Events   int      `default:"200000" help:"How many events, shared between the orderings."`
+	Ordering []string `default:"partition,customer" enum:"partition,customer" help:"The orderings, one after the other."`
+	Only     []string `help:"Inject only these kinds of fault."`
+	Seed     uint64   `default:"1" help:"Chooses the faults and the events."`
+}
+
+const (
+	chaosInstances = 3
+	chaosSession   = 3 * time.Second
+	chaosTimeout   = 1500 * time.Millisecond
+	chaosSettle    = 2500 * time.Millisecond
+)
+
+func (c *chaos) Run(ctx context.Context, s *site) error {
+	for i, ordering := range c.Ordering {
+		if err := c.runOrdering(ctx, s, ordering, c.Seed+uint64(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *chaos) runOrdering(ctx context.Context, s *site, ordering string, seed uint64) (err error) {
+	faults, events := c.Faults/len(c.Ordering), c.Events/len(c.Ordering)
+	erp, err := simerp.Listen("127.0.0.1:0", simerp.Options{Seed: seed, Faults: simerp.Faults{
+		Latency: time.Millisecond, Jitter: 4 * time.Millisecond,
+		Unanswered: 0.002, Late: 0.0002, Lost: 0.0002, LateBy: chaosTimeout * 5 / 4,
+	}})
+	if err != nil {
+		return err
+	}
+	defer erp.Close()
+	p, err := s.newPipeline(ctx, rig.Config{
+		Name: "chaos-" + ordering, Partitions: 9, Ordering: ordering, Kafka: rig.Kafka{SessionTimeout: chaosSession},
+		Target: rig.Target{Timeout: chaosTimeout, Settle: chaosSettle, MaxInFlight: 18, Lookup: rig.Lookup{URL: erp.LookupURL()}},
+		Retry:  rig.Retry{Backoff: 50 * time.Millisecond, MaxBackoff: time.Second},
+	}, erp, traffic.Options{Seed: seed, Events: events, Customers: 2000, Versions: 4, Duplicates: 0.05, Late: 0.05, BodyBytes: 300})
+	if err != nil {
+		return err
+	}
+	h := &havoc{site: s, pipeline: p, random: rand.New(rand.NewPCG(seed, 0))}
+	defer func() { err = errors.Join(err, p.close(), h.close()) }()
+	if err := h.startInstances(ctx); err != nil {
+		return err
+	}
+	plan, err := h.plan(faults, c.Only)
+	if err != nil {
+		return err
+	}
+	var released atomic.Int64
+	work, working := errgroup.WithContext(ctx)
+	work.Go(func() error {
+		return p.produce(working, func(number int) bool { return int64(number) < released.Load() })
+	})
+	work.Go(func() error {
+		defer released.Store(int64(events))
+		return h.wreak(working, plan, events/faults, &released)
+	})
+	if err := work.Wait(); err != nil {
+		return err
+	}
+	return p.verdict(ctx)
+}
+
+// wreak releases a share of the events before each fault, and strikes while they are being delivered.
+func (h *havoc) wreak(ctx context.Context, plan []fault, share int, released *atomic.Int64) error {
+	counts := map[string]int{}
+	for i, f := range plan {
+		before := h.erp.Books().Len()
+		released.Add(int64(share))
+		if err := h.until(ctx, "delivery to go on", func() bool { return h.erp.Books().Len() >= before+share/2 }); err != nil {
+			return err
+		}
+		log.Printf("fault %d of %d at %d documents: %s", i+1, len(plan), h.erp.Books().Len(), f.name)
+		if err := f.inject(h, ctx, h.random.IntN(chaosInstances)); err != nil {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+		counts[f.name]++
+	}
+	fmt.Printf("%s: %d faults:", h.Config.Name, len(plan))
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Printf(" %s %d", name, counts[name])
+	}
+	fmt.Println()
+	return nil
+}

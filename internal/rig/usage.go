@@ -1,0 +1,37 @@
+package rig
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+)
+
+// AnonymousBytes returns a Linux process's resident memory without mapped files, such as Badger's tables.
+func AnonymousBytes(pid int) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, found := bytes.Cut(status, []byte("RssAnon:"))
+	if !found {
+		return 0, fmt.Errorf("process %d has exited", pid)
+	}
+	kilobytes, err := strconv.ParseInt(string(bytes.Fields(rest)[0]), 10, 64)
+	return kilobytes << 10, err
+}
+
+// ProcessID returns that of the instance's latest start.
+func (i *Instance) ProcessID() int { return i.process.command.Process.Pid }
+
+// Sleep fails if ctx ends first.
+func Sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}
