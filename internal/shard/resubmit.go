@@ -16,6 +16,10 @@ func (m *Machine) resubmit(it *item, command Command) Reply {
 	if command.Body != nil {
 		record.Value = command.Body
 	}
+	if size := record.Size(); size > m.config.MaxRecordBytes {
+		return refusal("%s would have %d bytes, more than the %d that eoio's topics can keep: raise max_event_bytes",
+			open.ID, size, m.config.MaxRecordBytes)
+	}
 	e, err := m.config.Parse(record.Value)
 	if err != nil {
 		return refusal("%s is not a valid event: %s", open.ID, event.Clip(err.Error()))

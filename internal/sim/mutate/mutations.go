@@ -1,0 +1,124 @@
+package main
+
+// mutation breaks one clause of the design by replacing text in one file of the shard machine.
+type mutation struct {
+	name, clause string
+	edits        []edit
+}
+
+type edit struct{ file, old, new string }
+
+func mutate(name, clause string, edits ...edit) mutation { return mutation{name, clause, edits} }
+
+var mutations = []mutation{
+	// Claim before calling.
+	mutate("uncommitted-claim", "a call starts only under a committed claim",
+		edit{"claim.go", "		m.hurry()\n", "		m.hurry(); it.claim.until = m.now.Add(ClaimLifetime); l.ready++; m.call(it)\n"}),
+	mutate("claim-never-lapses", "a claim runs out on the caller's clock",
+		edit{"claim.go", "NotAfter: notAfter,", "NotAfter: notAfter.Add(time.Hour),"}),
+	mutate("claim-counted-late", "a claim's life counts from before its commit began",
+		edit{"commit.go", "until := running.began.Add(ClaimLifetime)", "until := now.Add(ClaimLifetime)"}),
+	mutate("claims-out-of-order", "a claim takes a sequence's events in order",
+		edit{"intake.go", "s.window = append(s.window, it)",
+			"s.window = append(s.window, it); if n := len(s.window); n > s.claimed+2 { s.window[n-2], s.window[n-1] = it, s.window[n-2] }"}),
+	mutate("no-duplicate-check", "a claim checks for a duplicate",
+		edit{"screen.go", "return judgeRepeat(it, order, version, closed)", "return judgedNew"}),
+	mutate("no-stale-check", "a claim checks for a stale version",
+		edit{"screen.go", "case e.Version < order.Applied:", "case false:"}),
+	mutate("passes-claimed-order", "a claim stops before an order with another event claimed",
+		edit{"screen.go", "m.claims.byOrder[e.OrderKey] != nil || order.Unknown > 0", "order.Unknown > 0"}),
+	mutate("passes-unknown-order", "a claim stops before an order with another event unknown",
+		edit{"screen.go", " || order.Unknown > 0", ""}),
+	mutate("result-keeps-claim", "committing a result ends the claim",
+		edit{"commit.go", "	m.claims.all = slices.DeleteFunc(m.claims.all, func(c *claim) bool { return c.ended })",
+			"	m.claims.all = slices.DeleteFunc(m.claims.all, func(c *claim) bool { return c.ended && (c.item.open == nil || !c.item.is(event.Unknown) || c.item.claim != nil) })"}),
+	mutate("result-during-call", "no result is committed during its call",
+		edit{"operate.go", "case it.calling() && command.Action != ActionRetry, m.beingReplaced(it):",
+			"case it.calling() && !it.is(event.Unknown) && command.Action != ActionRetry, m.beingReplaced(it):"}),
+	mutate("claims-ahead-blindly", "without a lookup or idempotency a claim covers only calls that start at once",
+		edit{"claim.go", "return m.recoverable() && m.flowing", "return m.flowing"}),
+
+	// A claim with no result means unknown.
+	mutate("inherited-claim-ignored", "an inherited claim is unknown",
+		edit{"inherit.go", "unanswered = append(unanswered, claim)", "_ = unanswered"}),
+	mutate("inherited-claim-erased", "an inherited claim stays in the ledger",
+		edit{"commit.go", "progress.Claims = m.inheritance.claims", ""}),
+	mutate("wait-without-claim-life", "the wait from the fence includes the claim's life",
+		edit{"inherit.go", "lastStart := start.Fenced.Add(ClaimLifetime)", "lastStart := start.Fenced"}),
+	mutate("wait-by-old-clock", "the wait counts on the new owner's clock",
+		edit{"inherit.go", "m.doubt(it, doubt, heir.safeAt,", "m.doubt(it, doubt, soonest(heir.safeAt, claim.At.Add(ClaimLifetime+heir.exposure)),"}),
+	mutate("no-fresh-wait", "each new owner waits afresh",
+		edit{"inherit.go", "safeAt = lastStart.Add(max(open.Doubt.Exposure, m.config.Exposure))", "safeAt = m.now"}),
+	mutate("releases-used-claim", "an owner releases only unused claims",
+		edit{"commit.go", "func(c *claim) bool { return c.ended })", "func(c *claim) bool { return c.ended || !c.started.IsZero() })"}),
+	mutate("releases-inherited-claim", "an owner releases only its own claims",
+		edit{"replay.go", "progress.Moving = m.pastCut()", "progress.Moving, progress.Claims = m.pastCut(), nil"}),
+	mutate("hands-over-early", "a clean hand-over first records the calls in flight",
+		edit{"commit.go", "case len(m.claims.calling) == 0 && running == 0:", "case running >= 0:\nm.claims.all = nil"}),
+
+	// Unknown holds its sequence.
+	mutate("unknown-is-retried", "unknown is never just sent again",
+		edit{"result.go", "case answer.Verdict == event.VerdictUnknown:", "case false:"}),
+	mutate("unknown-lets-others-pass", "unknown holds its sequence",
+		edit{"lane.go", "case s.head != nil:", "case s.head != nil && (len(s.window) == 0 || !s.head.is(event.Unknown) || s.head.claim != nil):"}),
+	mutate("503-clears-unknown", "a later 503 does not clear unknown",
+		edit{"result.go", "case it.is(event.Unknown):", "case it.is(event.Unknown) && answer.Verdict != event.VerdictRetry:"}),
+	mutate("4xx-clears-unknown", "a later 4xx clears unknown only if the target stores its errors",
+		edit{"doubt.go", "refused && m.config.StoresErrors &&", "refused &&"}),
+	mutate("resend-to-window-end", "a resend needs timeout plus settle of the window",
+		edit{"doubt.go", "m.config.IdempotentFor - m.config.Exposure", "m.config.IdempotentFor"}),
+	mutate("window-from-last-claim", "the window counts from the first claim still in doubt",
+		edit{"doubt.go", "doubt.Since, doubt.Resends = earlier.Since, earlier.Resends+1", "doubt.Resends = earlier.Resends + 1"}),
+	mutate("resend-with-new-key", "a resend has the same key",
+		edit{"claim.go", "it.resubmits,", "it.resubmits + it.tries.Failures,"}),
+	mutate("found-ignored", `"found" counts`,
+		edit{"doubt.go", "case finding.Presence == event.Found:", "case false:"}),
+	mutate("absent-at-once", `"absent" counts only after timeout plus settle`,
+		edit{"doubt.go", "finding.Presence == event.Absent && q.decisive:", "finding.Presence == event.Absent:"}),
+	mutate("absent-by-its-end", `"absent" counts only from a lookup begun after that time`,
+		edit{"doubt.go", "finding.Presence == event.Absent && q.decisive:", "finding.Presence == event.Absent && !now.Before(m.safeAt(it)):"}),
+	mutate("absent-ignores-resend", "that time counts from the last call that could have started",
+		edit{"doubt.go", "safeAt = later(safeAt, m.doubts.safeAt[earlier.Claim])", "safeAt = m.doubts.safeAt[earlier.Claim]"}),
+	mutate("failed-lookup-is-absent", "a failed lookup says nothing",
+		edit{"doubt.go", "finding.Presence == event.Absent && q.decisive:", "q.decisive:"}),
+	mutate("early-not-applied", `an early "not applied" is refused`,
+		edit{"operate.go", "command.Action != ActionApplied && m.now", "command.Action == ActionSkip && m.now"}),
+	mutate("early-skip", "an early skip is refused",
+		edit{"operate.go", "command.Action != ActionApplied && m.now", "command.Action == ActionNotApplied && m.now"}),
+	mutate("answer-names-no-claim", "an answer is refused after a newer claim",
+		edit{"operate.go", "case command.Claim != it.open.Doubt.Claim:", "case false:"}),
+	// The command is deferred, and would be refused if it were not, so both guards have to go.
+	mutate("skip-during-call", "skipping a parked event waits for its call",
+		edit{"operate.go", "case !m.deferDuringCall(command):", "default:"},
+		edit{"operate.go", "case it.calling() && command.Action != ActionRetry,", "case it.calling() && it.is(event.Unknown),"}),
+	// A command for a parked event fails on the state that it expects, and then on the claim and the time.
+	mutate("skip-after-unknown", "that skip is refused if the call ends unknown",
+		edit{"result.go", "m.answer(command, m.operate(command))",
+			"if it.is(event.Unknown) && it == it.sequence.head && command.Action == ActionSkip { m.close(it, closing{state: event.Skipped}) } else { m.answer(command, m.operate(command)) }"}),
+
+	// A sequence moves on.
+	mutate("moves-on-after-failure", "a sequence moves on only when the event before is confirmed or closed",
+		edit{"result.go", "	} else if it.open == nil {\n", "	} else if s := it.sequence; it.open == nil {\n s.remove(it); s.window = append(s.window, it)\n"}),
+	mutate("moves-on-before-commit", "a rejection is committed before the sequence moves on",
+		edit{"result.go", "	m.interrupt(s)\n", "	if answer.Verdict != event.VerdictRejected || m.holds(s) { m.interrupt(s) }\n"}),
+	mutate("customer-runs-ahead", "a customer's next event waits for the confirmation to be committed",
+		edit{"claim.go", "taken || !m.runsAhead(it)", "taken && false || !m.runsAhead(it)"}),
+
+	// The ledger says what was done.
+	mutate("position-passes-window", "the position stays before records that are not dealt with",
+		edit{"cursor.go", "position.Offset = c.pending[0].offset", "return position"}),
+	mutate("position-forgets-done", "the position remembers what was done out of turn",
+		edit{"cursor.go", "if it.offset+1 < end {", "if false && it.offset+1 < end {"}),
+	mutate("position-expires", "positions never expire",
+		edit{"control.go", "			m.view.deleteOrder(key)\n", "			m.view.deleteOrder(key)\n for _, c := range m.cursors { if c.kind == LaneSource && len(c.pending) == 0 && c.next > 0 && order.Applied > 0 { c.next = 0; m.out.Seeks = append(m.out.Seeks, Seek{c.stored.Source, 0}) } }\n"}),
+	mutate("reset-is-obeyed", "records before the position are only counted",
+		edit{"intake.go", "if c.alreadyDone(input.Offset) {", "if c.alreadyDone(input.Offset) && (input.Offset >= c.stored.Offset || len(c.pending) > 0) {"}),
+	mutate("commands-read-twice", "commands are never read twice",
+		edit{"machine.go", "			c.stored = position\n", "			c.stored = position\n if c.kind == CommandSource { c.stored.Offset = 0 }\n"}),
+	mutate("stops-at-marker", "the position passes transaction markers",
+		edit{"intake.go", "	c.passTo(input.Offset + 1)\n", "	if input.Record != nil || input.Command != nil { c.passTo(input.Offset + 1) }\n"}),
+	mutate("gap-crossed-in-silence", "vanished records wait for an operator",
+		edit{"control.go", "case m.bySource[gap.Source].kind == CommandSource:", "case true:"}),
+	mutate("gap-stops-nothing", "vanished records stop the shard",
+		edit{"machine.go", " || len(m.control.gaps) > 0", ""}),
+}
