@@ -53,8 +53,8 @@ func export(flags Flags) Options { return Options{Flags: flags, Required: Order,
 
 var sending = Options{Required: Customer | Order | Version, Bodies: true}
 
-func encoded(e encoding.Encoding, text string) string {
-	out, _ := e.NewEncoder().String(text)
+func germanIn(e encoding.Encoding) string {
+	out, _ := e.NewEncoder().String(german)
 	return out
 }
 
@@ -96,11 +96,11 @@ var savedForms = map[string]string{
 	"bare total":       clean + ",,,1227.50,,,\n",
 	"remark":           clean + "Exported by the night job\n",
 	"German":           german,
-	"Windows-1252":     encoded(charmap.Windows1252, german),
-	"UTF-16":           encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), german),
-	"unmarked UTF-16":  encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), german),
-	"UTF-32":           encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), german),
-	"gzip":             gzipped(encoded(charmap.Windows1252, german)),
+	"Windows-1252":     germanIn(charmap.Windows1252),
+	"UTF-16":           germanIn(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+	"unmarked UTF-16":  germanIn(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+	"UTF-32":           germanIn(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
+	"gzip":             gzipped(germanIn(charmap.Windows1252)),
 	"JSON Lines":       firstJSON + "\r\n\r\n" + secondJSON,
 	"JSON array":       byteOrderMark + "[\n" + firstJSON + ",\n" + secondJSON + "\n]\n",
 	"joined JSON":      firstJSON + secondJSON,
