@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/shopspring/decimal"
+
+	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/duration"
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/tabular"
+	"github.com/eoio/eoio/reconcile"
+)
+
+func init() {
+	register("reconcile", 90, "Compare a window of time with the target, or with its export. Exits 1 on a variance.", &reconcileCommand{})
+}
+
+type reconcileCommand struct {
+	From      windowEdge    `required:"" placeholder:"T" help:"The window's start: 2026-01-31, 2026-01-31T08:00:00Z, or -1h for an hour ago."`
+	To        windowEdge    `required:"" placeholder:"T" help:"The first moment after the window: as --from, or now, or +1h."`
+	Against   *string       `placeholder:"FILE" help:"The target's export, as CSV or JSON, instead of reconcile.list; - is standard input."`
+	NoResolve bool          `help:"Leave unknown events alone, even those that the target shows."`
+	Output    reportOutput  `embed:""`
+	File      tabular.Flags `embed:""`
+}
+
+func (*reconcileCommand) Help() string {
+	return `It compares the lanes' records, eoio's outcomes and the target's documents, and names each order that is missing, unexpected, doubled or different in amount. It never sends an event. The report is kept: see "eoio reports list".
+
+Examples:
+
+  eoio reconcile --from -1h --to now
+  eoio reconcile --from 2026-01-31 --to 2026-02-01 --against export.csv --csv`
+}
+
+// windowEdge is a time, now, or a length of time before or after now.
+type windowEdge struct{ at time.Time }
+
+// Decode takes the next word itself, which kong would read as a flag when it starts with a minus.
+func (w *windowEdge) Decode(ctx *kong.DecodeContext) (err error) {
+	token := ctx.Scan.Pop()
+	text := token.String()
+	if token.IsEOL() || strings.HasPrefix(text, "--") {
+		return errors.New("expected a time, such as 2026-01-31, now or -1h")
+	}
+	w.at, err = parseWindowEdge(text, time.Now())
+	return err
+}
+
+func parseWindowEdge(text string, now time.Time) (time.Time, error) {
+	if strings.EqualFold(text, "now") {
+		return now, nil
+	}
+	length, isAhead := strings.CutPrefix(text, "+")
+	if !isAhead {
+		length = strings.TrimPrefix(text, "-")
+	}
+	if distance, err := duration.Parse(length); err == nil {
+		if !isAhead {
+			distance = -distance
+		}
+		return now.Add(distance), nil
+	}
+	at, err := config.ParseTime(text)
+	if err != nil {
+		return at, fmt.Errorf("%w, nor now, nor a distance from now such as -1h", err)
+	}
+	return at, nil
+}
+
+func (c *reconcileCommand) Run(ctx context.Context, a *app) error {
+	if err := errors.Join(c.Output.check(a), c.File.Validate()); err != nil {
+		return usageError{err}
+	}
+	settings, cluster, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	request, err := c.request(a, settings)
+	if err != nil {
+		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		// The heap is mostly a table without pointers, so collecting sooner saves much memory for little time.
+		debug.SetGCPercent(40)
+	}
+	report, err := reconcile.Run(ctx, cluster, settings, request)
+	if errors.Is(err, reconcile.ErrWindow) {
+		return usageError{err}
+	}
+	if err != nil {
+		return err
+	}
+	// Somebody who may only read Kafka still gets the verdict.
+	if err := reconcile.Keep(ctx, cluster, settings, report); err != nil {
+		a.warn(err.Error())
+	}
+	if err := c.Output.print(a, report); err != nil || !report.Variance {
+		return err
+	}
+	return errFinding
+}
+
+func (c *reconcileCommand) request(a *app, settings *config.Config) (reconcile.Request, error) {
+	request := reconcile.Request{Window: reconcile.Window{From: c.From.at, To: c.To.at}, LeaveUnknown: c.NoResolve}
+	if c.Against == nil {
+		if settings.Reconcile.List.URL == "" {
+			return request, usagef("there is nothing to compare with: name an export with --against FILE, or set reconcile.list.url")
+		}
+		return request, nil
+	}
+	// The file is read last, so a wrong name would otherwise be noticed late.
+	if _, err := os.Stat(*c.Against); err != nil && *c.Against != "-" {
+		return request, fmt.Errorf("reading the export: %w", err)
+	}
+	options := tabular.Options{
+		Flags: c.File, Fields: settings.Fields, Required: tabular.Order,
+		Optional: tabular.Customer | tabular.Version | tabular.Amount | tabular.Currency | tabular.Document | tabular.Time,
+		Notice:   a.warn, Progress: func(message string) { fmt.Fprintln(a.stderr, harmless(message)) },
+	}
+	request.ExportLacksAmounts = slices.ContainsFunc(c.File.Column, func(column string) bool {
+		return strings.EqualFold(strings.ReplaceAll(column, " ", ""), "amount="+event.NoField)
+	})
+	request.Export = func(ctx context.Context, visit func(reconcile.Document)) error {
+		return tabular.Each(ctx, *c.Against, a.stdin, options, func(row tabular.Row) error {
+			visit(reconcile.Document{
+				CustomerID: row.CustomerID, OrderID: row.OrderID, Version: row.Version, Number: row.Document,
+				Amount:   decimal.NullDecimal{Decimal: row.Amount, Valid: row.Present.Has(tabular.Amount)},
+				Currency: row.Currency, Time: row.Time, DateOnly: row.DateOnly,
+			})
+			return nil
+		})
+	}
+	return request, nil
+}

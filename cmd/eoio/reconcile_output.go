@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eoio/eoio/internal/tabular"
+	"github.com/eoio/eoio/reconcile"
+)
+
+// reportOutput holds the flags of the commands that print a report.
+type reportOutput struct {
+	CSV bool `help:"Print the report as CSV."`
+}
+
+func (o reportOutput) check(a *app) error {
+	if o.CSV && a.JSON {
+		return errors.New("--csv and --json cannot be used together")
+	}
+	return nil
+}
+
+func (o reportOutput) print(a *app, report *reconcile.Report) error {
+	for _, warning := range report.Warnings {
+		a.warn(warning)
+	}
+	switch {
+	case a.JSON:
+		return a.printJSON(report)
+	case o.CSV:
+		return printReportCSV(a, report)
+	}
+	return printReportTables(a, report)
+}
+
+func printReportCSV(a *app, report *reconcile.Report) error {
+	out := tabular.NewWriter(a.stdout)
+	err := out.Write("kind", "key", "customerId", "orderId", "eventVersion", "amount", "currency", "targetAmount", "targetCurrency", "documents", "detail")
+	for _, e := range slices.Concat(report.Findings, report.Notes) {
+		var version string
+		if e.Version != nil {
+			version = strconv.FormatInt(*e.Version, 10)
+		}
+		err = cmp.Or(err, out.Write(string(e.Kind), e.Key, e.CustomerID, e.OrderID, version,
+			e.Amount, e.Currency, e.TargetAmount, e.TargetCurrency, strings.Join(e.Documents, " "), e.Detail))
+	}
+	for _, t := range report.Totals {
+		detail := fmt.Sprintf("%d orders confirmed, %d in the target; difference %s", t.Confirmed.Orders, t.Target.Orders, t.Difference)
+		err = cmp.Or(err, out.Write("total", "", "", "", "", t.Confirmed.Amount, t.Currency, t.Target.Amount, t.Currency, "", detail))
+	}
+	if report.Omitted > 0 {
+		a.warn(fmt.Sprintf("%d more orders are counted but not named", report.Omitted))
+	}
+	return cmp.Or(err, out.Flush())
+}
+
+func printReportTables(a *app, report *reconcile.Report) error {
+	// A backlog would bury the findings, which are all shown.
+	const notesShownOfEachKind = 5
+	entries, shown := slices.Clone(report.Findings), map[string]int{}
+	for _, note := range report.Notes {
+		if shown[string(note.Kind)]++; shown[string(note.Kind)] <= notesShownOfEachKind {
+			entries = append(entries, note)
+		}
+	}
+	var totals, named [][]string
+	for _, t := range report.Totals {
+		totals = append(totals, []string{
+			cmp.Or(t.Currency, "-"), fmt.Sprint(t.Source.Orders), t.Source.Amount, fmt.Sprint(t.Confirmed.Orders), t.Confirmed.Amount,
+			fmt.Sprint(t.Target.Orders), t.Target.Amount, t.Explained, t.Difference,
+		})
+	}
+	for _, e := range entries {
+		named = append(named, []string{
+			string(e.Kind), e.Key, cmp.Or(e.CustomerID, "-"), reportMoney(e.Currency, e.Amount), reportMoney(e.TargetCurrency, e.TargetAmount),
+			cmp.Or(strings.Join(e.Documents, " "), "-"), e.Detail,
+		})
+	}
+	section := func(rows [][]string, header ...string) error {
+		if len(rows) == 0 {
+			return nil
+		}
+		return cmp.Or(a.printTable(header, rows), a.printLine(""))
+	}
+	err := cmp.Or(
+		a.printLine("Report %s: %s to %s", report.ID, timeText(report.From), timeText(report.To)), a.printLine(""),
+		section(totals, "CURRENCY", "SOURCE", "AMOUNT", "CONFIRMED", "AMOUNT", "TARGET", "AMOUNT", "EXPLAINED", "DIFFERENCE"),
+		section(named, "KIND", "KEY", "CUSTOMER", "OURS", "TARGET", "DOCUMENTS", "DETAIL"),
+	)
+	if hidden := len(report.Findings) + len(report.Notes) - len(entries); hidden+report.Omitted > 0 {
+		err = cmp.Or(err, a.printLine("%d more are not shown; --csv and --json name %d of them.", hidden+report.Omitted, hidden))
+	}
+	c := report.Counts
+	return cmp.Or(err, a.printLine("%s: %d matched, %d missing, %d unexpected, %d doubled, %d different, %d unrecorded; %d waiting, %d at the edge, %d resolved.",
+		reportVerdict(report), c.Matched, c.Missing, c.Unexpected, c.Doubled, c.Different, c.Unrecorded, c.Waiting, c.Edge, c.Resolved))
+}
+
+func reportMoney(currency, amount string) string {
+	return cmp.Or(strings.TrimSpace(currency+" "+amount), "-")
+}
+
+func reportVerdict(report *reconcile.Report) string {
+	switch {
+	case report.Variance:
+		return "Variance"
+	case report.Counts.Unmatched > 0:
+		return "Within the threshold"
+	case report.Against == "nothing":
+		return "Target not compared"
+	}
+	return "No variance"
+}

@@ -1,0 +1,174 @@
+package compare
+
+import (
+	"strings"
+	"time"
+
+	"github.com/eoio/eoio/internal/event"
+)
+
+// AddOutcome takes a record of the outcome topic. One that is read after the documents does not count for the window,
+// because the target may have been listed before it took effect.
+func (t *Table) AddOutcome(outcome event.Outcome, partition int32) {
+	kind, known := markKinds[outcome.State]
+	if !known {
+		return
+	}
+	amount := ParseAmount(outcome.Amount)
+	orderKey, version := splitKey(outcome.Key)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	o := t.admit(orderKey, outcome.CustomerID)
+	if o == nil {
+		return
+	}
+	m := mark{kind: kind, version: version, at: momentOf(outcome.At), money: t.words.money(amount, outcome.Currency)}
+	if t.within(m.at) && !t.reviewed {
+		m.flags |= inWindow
+	}
+	switch {
+	case outcome.By == event.ByImport:
+		m.flags |= imported
+	case outcome.By != "" || kind == markUnknown:
+		m.flags |= doubted
+	}
+	if !outcome.State.Closed() {
+		t.addOpen(o, m, partition)
+		return
+	}
+	m.number = t.orders.texts.add(outcome.Document)
+	t.addClosed(o, m)
+}
+
+// AddTombstone retracts an open outcome in one partition.
+func (t *Table) AddTombstone(eventKey string, partition int32, at time.Time) {
+	orderKey, version := splitKey(eventKey)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if o := t.admit(orderKey, ""); o != nil {
+		t.addOpen(o, mark{kind: markRetracted, version: version, at: momentOf(at)}, partition)
+	}
+}
+
+// addOpen keeps the latest of each partition, since a customer that moved leaves outcomes in two.
+func (t *Table) addOpen(o *order, m mark, partition int32) {
+	m.number = text(partition)
+	for old := range t.marksOf(o) {
+		if old.kind >= markParked && old.version == m.version && old.number == m.number {
+			// Kafka's timestamps, which date a tombstone, have only milliseconds.
+			if m.at.add(time.Millisecond) > old.at {
+				m.flags |= old.flags & doubted
+				t.put(o, old, m)
+			}
+			old.flags |= m.flags & doubted
+			return
+		}
+	}
+	t.link(o, m)
+}
+
+// addClosed keeps one of the outcomes that a replay can write for a version: the window's, or else the latest.
+func (t *Table) addClosed(o *order, m mark) {
+	for old := range t.marksOf(o) {
+		if old.kind == m.kind && old.version == m.version {
+			if m.has(inWindow) && !old.has(inWindow) || m.has(inWindow) == old.has(inWindow) && m.at > old.at {
+				m.flags |= old.flags & (written | wellInside)
+				t.put(o, old, m)
+			}
+			return
+		}
+	}
+	t.link(o, m)
+}
+
+// AddRecord takes a lane's record under its event key, or its origin if it has none.
+// It is dealt with if it lies before the group's offset.
+func (t *Table) AddRecord(key string, e event.Event, timestamp time.Time, dealtWith bool) {
+	amount := ParseAmount(e.Amount)
+	orderKey, version := splitKey(key)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	o := t.admit(orderKey, e.CustomerID)
+	if o == nil {
+		return
+	}
+	m := mark{kind: markRecord, version: version, at: momentOf(timestamp), money: t.words.money(amount, e.Currency)}
+	if t.within(m.at) && !t.reviewed {
+		m.flags |= written
+		if m.at >= t.from.add(t.rules.Skew) {
+			m.flags |= wellInside
+		}
+	}
+	if !dealtWith {
+		m.flags |= unread
+	}
+	for old := range t.marksOf(o) {
+		// The usual record says nothing that its confirmation does not, and needs no memory of its own.
+		if old.version == version && (old.kind == markRecord || old.kind == markConfirmed && old.money == m.money) {
+			// The first copy, and not a duplicate, tells how early the call can have been.
+			if old.has(written) && m.has(written) && !m.has(wellInside) {
+				old.flags &^= wellInside
+			} else if old.has(written) || old.kind == markConfirmed && old.at < m.at {
+				m.flags &^= wellInside
+			}
+			old.flags |= m.flags
+			return
+		}
+	}
+	t.link(o, m)
+}
+
+// AddDocument takes a row of the target.
+func (t *Table) AddDocument(document Document) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	orderKey := t.rules.Scope.OrderKey(document.CustomerID, document.OrderID)
+	t.hasOrphans = t.hasOrphans || strings.HasPrefix(orderKey, ":")
+	m := mark{
+		kind: markDocument, version: document.Version, at: momentOf(document.Time),
+		money: t.words.money(document.Amount, document.Currency), flags: t.dating(document),
+	}
+	if !t.reviewed {
+		t.rows++
+	}
+	if m.money.form != noAmount {
+		t.rowsWithAmount++
+	}
+	o := t.admit(orderKey, document.CustomerID)
+	if o == nil {
+		return
+	}
+	for old := range t.marksOf(o) {
+		if old.kind >= markParked || document.Number == "" || string(t.orders.texts.bytes(old.number)) != document.Number {
+			continue
+		}
+		m.number = old.number
+		if old.kind == markDocument && old.version == m.version && old.money == m.money {
+			if !t.reviewed {
+				t.repeatedRows++
+			}
+			return
+		}
+	}
+	if m.number == 0 {
+		m.number = t.orders.texts.add(document.Number)
+	}
+	t.link(o, m)
+}
+
+func (t *Table) dating(document Document) flags {
+	const longestDay = 25 * time.Hour
+	at := momentOf(document.Time)
+	switch {
+	case t.reviewed:
+		// It comes from a listing of another time.
+		return 0
+	case document.Time.IsZero():
+		return undated | inWindow
+	case document.DateOnly && at < t.to && at.add(longestDay) > t.from.add(time.Hour):
+		return undated | inWindow
+	case t.within(at):
+		return inWindow
+	}
+	return 0
+}

@@ -1,0 +1,209 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/kafka"
+	"github.com/eoio/eoio/internal/publish"
+	"github.com/eoio/eoio/internal/wire"
+)
+
+const (
+	// concurrentReads also bounds the fetches held in memory.
+	concurrentReads = 4
+	// Timestamps need not ascend, so a partition is left only after this many records in a row that are too late.
+	lateRecordsInARow = 1000
+	// tombstoneLife is the least time for which the outcome topic keeps a tombstone.
+	tombstoneLife = 7 * 24 * time.Hour
+)
+
+var errPastWindow = errors.New("past the window")
+
+func eachPartition(ctx context.Context, offsets kafka.Offsets, read func(ctx context.Context, partition int32, offset int64) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentReads)
+	for partition, offset := range offsets {
+		group.Go(func() error { return read(ctx, partition, offset) })
+	}
+	return group.Wait()
+}
+
+// readSpan visits at least the records whose timestamps are in the span, and returns where it began and stopped.
+func (r *run) readSpan(ctx context.Context, topic string, span Window, visit kafka.Visit) (from, to kafka.Offsets, err error) {
+	if from, err = r.cluster.OffsetsAt(ctx, topic, span.From); err != nil {
+		return nil, nil, err
+	}
+	ends, err := r.cluster.WrittenOffsets(ctx, topic)
+	if err != nil {
+		return nil, nil, err
+	}
+	if topic != r.names.Outcomes() {
+		// A producer's transaction may stay open for long, and nothing after it has been dealt with.
+		if ends, err = r.cluster.EndOffsets(ctx, topic); err != nil {
+			return nil, nil, err
+		}
+	}
+	var mutex sync.Mutex
+	to = maps.Clone(ends)
+	return from, to, eachPartition(ctx, from, func(ctx context.Context, partition int32, offset int64) error {
+		late := 0
+		err := r.cluster.ReadRange(ctx, topic, partition, offset, ends[partition], func(record *kgo.Record) error {
+			if late++; record.Timestamp.Before(span.To) {
+				late = 0
+			}
+			if late <= lateRecordsInARow {
+				return visit(record)
+			}
+			mutex.Lock()
+			defer mutex.Unlock()
+			to[partition] = record.Offset
+			return errPastWindow
+		})
+		if errors.Is(err, errPastWindow) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (r *run) addOutcome(record *kgo.Record) error {
+	key := string(record.Key)
+	if strings.HasPrefix(key, publish.ReceivedPrefix) || !r.table.Watches(key) {
+		return nil
+	}
+	if record.Value == nil {
+		r.table.AddTombstone(key, record.Partition, record.Timestamp)
+		return nil
+	}
+	outcome, err := wire.DecodeOutcome(record)
+	if errors.Is(err, wire.ErrMalformed) {
+		// Somebody else's record says nothing. If it was one of ours, its event shows up as a finding.
+		return nil
+	}
+	if err == nil {
+		r.table.AddOutcome(outcome, record.Partition)
+	}
+	return err
+}
+
+func (r *run) readWindowOutcomes(ctx context.Context) (err error) {
+	r.outcomesFrom, r.outcomesTo, err = r.readSpan(ctx, r.names.Outcomes(), r.withMargin(), r.addOutcome)
+	return err
+}
+
+func (r *run) readLaterOutcomes(ctx context.Context) error {
+	ends, err := r.cluster.WrittenOffsets(ctx, r.names.Outcomes())
+	if err != nil {
+		return err
+	}
+	err = eachPartition(ctx, ends, func(ctx context.Context, partition int32, end int64) error {
+		return r.cluster.ReadRange(ctx, r.names.Outcomes(), partition, cmp.Or(r.outcomesTo[partition], kafka.Start), end, r.addOutcome)
+	})
+	r.outcomesTo = ends
+	return err
+}
+
+// readEarlierOutcomes goes back to since, or with all to the topic's start.
+func (r *run) readEarlierOutcomes(ctx context.Context, since time.Time, all bool) error {
+	starts, err := r.cluster.OffsetsAt(ctx, r.names.Outcomes(), since)
+	if err != nil {
+		return err
+	}
+	err = eachPartition(ctx, starts, func(ctx context.Context, partition int32, start int64) error {
+		if all {
+			start = kafka.Start
+		}
+		return r.cluster.ReadRange(ctx, r.names.Outcomes(), partition, start, r.outcomesFrom[partition], r.addOutcome)
+	})
+	for partition, start := range starts {
+		r.outcomesFrom[partition] = min(r.outcomesFrom[partition], start)
+	}
+	return err
+}
+
+func (r *run) addRecord(record event.Record, dealtWith bool) {
+	if record.Value == nil {
+		return
+	}
+	// A record that does not parse is rejected, under whatever key could be read.
+	e, _ := r.parser.Parse(record.Value)
+	key := e.Key()
+	if key == "" {
+		// Once corrected it goes by its new key, and in time no trace of the old one is left.
+		if time.Since(record.Timestamp) > tombstoneLife {
+			return
+		}
+		key = record.Origin.String()
+	}
+	r.table.AddRecord(key, e, record.Timestamp, dealtWith)
+}
+
+func (r *run) readWindowRecords(ctx context.Context) error {
+	span := Window{From: later(r.rules.From, r.settings.Start.At), To: r.rules.To}
+	for _, lane := range r.settings.LaneTopics() {
+		_, _, err := r.readSpan(ctx, lane, span, func(record *kgo.Record) error {
+			if record.Timestamp.Before(span.To) && !record.Timestamp.Before(span.From) {
+				r.addRecord(wire.FromKafka(record), record.Offset < r.dealtWith[lane][record.Partition])
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readUnreadRecords reads what could be sent at any moment, whenever it was written.
+func (r *run) readUnreadRecords(ctx context.Context) error {
+	for _, lane := range r.settings.LaneTopics() {
+		err := r.readUnread(ctx, lane, r.cluster.EndOffsets, func(record *kgo.Record) error {
+			r.addRecord(wire.FromKafka(record), false)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		err = r.readUnread(ctx, r.names.Forward(lane), r.cluster.WrittenOffsets, func(record *kgo.Record) error {
+			forwarded, err := wire.DecodeForwarded(record)
+			if err == nil {
+				r.addRecord(forwarded.Record, false)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type endsOf func(ctx context.Context, topic string, partitions ...int32) (kafka.Offsets, error)
+
+func (r *run) readUnread(ctx context.Context, topic string, endsOf endsOf, visit kafka.Visit) error {
+	ends, err := endsOf(ctx, topic)
+	if err != nil {
+		return err
+	}
+	starts, err := r.cluster.StartOffsets(ctx, topic)
+	if err != nil {
+		return err
+	}
+	return eachPartition(ctx, ends, func(ctx context.Context, partition int32, end int64) error {
+		from := r.dealtWith[topic][partition]
+		if from <= starts[partition] {
+			from = kafka.Start
+		}
+		return r.cluster.ReadRange(ctx, topic, partition, from, end, visit)
+	})
+}

@@ -1,0 +1,167 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/kafka"
+	"github.com/eoio/eoio/reconcile/internal/compare"
+	"github.com/eoio/eoio/reconcile/internal/listing"
+	"github.com/eoio/eoio/topics"
+)
+
+// Most explanations lie close to the window, so the past is read in steps that grow.
+const (
+	firstReach  = time.Hour
+	reachGrowth = 8
+)
+
+// run is one comparison.
+type run struct {
+	cluster  *kafka.Cluster
+	settings *config.Config
+	names    topics.Names
+	request  Request
+	rules    compare.Rules
+	parser   *event.Parser
+	table    *compare.Table
+	// list is nil when there is an export, or no target to compare.
+	list *listing.List
+
+	// dealtWith holds the group's offsets from before anything else was read.
+	dealtWith map[string]kafka.Offsets
+	// The outcomes between these offsets have been read.
+	outcomesFrom, outcomesTo kafka.Offsets
+	// listed is the span for which the list has been read.
+	listed Window
+}
+
+func (r *run) compare(ctx context.Context) (*Report, error) {
+	unknown, err := r.unknownEvents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.dealtWith, err = topics.GroupOffsets(ctx, r.cluster, r.settings.Name); err != nil {
+		return nil, err
+	}
+	for _, step := range []func(context.Context) error{r.readWindowOutcomes, r.readWindowRecords, r.readDocuments, r.explain} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	warnings := r.resolve(ctx, unknown)
+	report, err := r.table.Report()
+	if errors.Is(err, compare.ErrNoAmounts) {
+		advice := "name their column with --column amount=NAME, or compare only the orders with --column amount=none"
+		if r.list != nil {
+			advice = "set reconcile.list.fields.amount to their path, or to none to compare only the orders"
+		}
+		err = fmt.Errorf("%w: %s", err, advice)
+	}
+	if err != nil {
+		return nil, err
+	}
+	report.Warnings = append(report.Warnings, warnings...)
+	return report, nil
+}
+
+// withMargin is the window and the margin on both sides.
+func (r *run) withMargin() Window {
+	return Window{From: r.rules.From.Add(-r.rules.Margin()), To: r.rules.To.Add(r.rules.Margin())}
+}
+
+func (r *run) addDocument(document Document) {
+	if r.settings.Fields.EventVersion == event.NoField {
+		document.Version = 0
+	}
+	r.table.AddDocument(document)
+}
+
+func (r *run) readDocuments(ctx context.Context) error {
+	if r.request.Export != nil {
+		// An export is taken to hold the window, and up to the moment it was made if that is sooner.
+		if r.rules.To.After(time.Now().Add(-r.rules.Skew)) {
+			r.table.Listed(Window{From: r.rules.From, To: compare.FarAhead})
+		}
+		return r.request.Export(ctx, r.addDocument)
+	}
+	if r.list == nil {
+		return nil
+	}
+	// Whatever else of the list matters is read on demand, so a document that is not found is not there.
+	everything := Window{From: compare.LongAgo, To: compare.FarAhead}
+	r.table.Listed(everything)
+	if r.listed = r.withMargin(); !r.list.Windowed() {
+		r.listed = everything
+	}
+	return r.list.Read(ctx, r.withMargin(), r.addDocument)
+}
+
+// explain reads what lies outside the window, for the orders that do not match.
+func (r *run) explain(ctx context.Context) error {
+	needs := r.table.Review()
+	if !needs.Later {
+		return nil
+	}
+	if err := r.catchUp(ctx, needs); err != nil {
+		return err
+	}
+	needs = r.table.Review()
+	if end := earlier(needs.Documents.To, time.Now().Add(r.rules.Margin())); r.list != nil && end.After(r.listed.To) {
+		if err := r.list.Read(ctx, Window{From: r.listed.To, To: end}, r.addDocument); err != nil {
+			return err
+		}
+		if err := r.catchUp(ctx, needs); err != nil {
+			return err
+		}
+		needs = r.table.Review()
+	}
+	return r.lookBack(ctx, needs)
+}
+
+// catchUp reads whatever can have reached the target by now.
+func (r *run) catchUp(ctx context.Context, needs compare.Needs) error {
+	if needs.Earlier {
+		if err := r.readUnreadRecords(ctx); err != nil {
+			return err
+		}
+	}
+	return r.readLaterOutcomes(ctx)
+}
+
+func (r *run) lookBack(ctx context.Context, needs compare.Needs) error {
+	remembered := r.settings.RememberFor.Std()
+	for reach, last := min(firstReach, remembered), false; needs.Earlier && !last; reach = min(reach, remembered/reachGrowth+1) * reachGrowth {
+		since := r.withMargin().From.Add(-min(reach, remembered))
+		last = reach >= remembered
+		if err := r.readEarlierOutcomes(ctx, since, last); err != nil {
+			return err
+		}
+		needs = r.table.Review()
+		if start := later(needs.Documents.From, since); r.list != nil && start.Before(r.listed.From) {
+			if err := r.list.Read(ctx, Window{From: start, To: r.listed.From}, r.addDocument); err != nil {
+				return err
+			}
+			r.listed.From, needs = start, r.table.Review()
+		}
+	}
+	return nil
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
