@@ -146,9 +146,9 @@ func (a *API) publish(linked *link, s *submission) refusal {
 		problem := access.NewProblem(http.StatusTooManyRequests, "lane_full", "nothing was published, because the lane %s is full: %s", s.lane.Name, full.Reason)
 		return refusal{Problem: problem.After(full.RetryAfter)}
 	}
-	offer, err := linked.publisher.Offer(s.lane, s.messages, func() { gauge.Settle(count) })
+	offer, err := linked.publisher.Offer(s.lane, s.messages, gauge)
 	if err != nil {
-		gauge.Settle(count)
+		gauge.Cancel(count)
 		return refusal{Problem: unavailable("busy", "nothing was published, because %v: send again", err)}
 	}
 	acknowledged, err := offer.Wait(kafkaPatience)

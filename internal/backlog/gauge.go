@@ -34,17 +34,27 @@ type reading struct {
 	at time.Time
 	// waiting is the lag and the parked events. done has no meaning but in its growth.
 	waiting, done int64
-	// settled is the gauge's count from just before Kafka was asked.
-	settled int64
+	// ends are the offsets up to which waiting counts.
+	ends map[int32]int64
+	// landings is the gauge's count from just before Kafka was asked.
+	landings int64
 }
+
+// landing is the latest event that this instance wrote to a partition.
+type landing struct{ end, number int64 }
 
 // Gauge admits events to one lane. It is safe for concurrent use.
 type Gauge struct {
 	limits Limits
 
 	mu sync.Mutex
-	// admitted counts all events let in, and settled those of them for which Kafka has answered.
-	admitted, settled int64
+	// pending counts the admitted events for which Kafka has not answered.
+	pending int64
+	// landed is by partition. Offsets tell exactly what a reading missed, other instances' events included.
+	landed   map[int32]landing
+	landings int64
+	// unread is how far landed is ahead of the latest reading.
+	unread int64
 	// readings are those of the rate window, the latest last.
 	readings []reading
 	// normalAt is when the backlog was last seen to be normal.
@@ -53,7 +63,9 @@ type Gauge struct {
 	asked bool
 }
 
-// Admit counts events in, or refuses all of them. The caller then calls Settle with the same count.
+func newGauge(limits Limits) *Gauge { return &Gauge{limits: limits, landed: map[int32]landing{}} }
+
+// Admit counts events in, or refuses all of them. The caller then calls Land or Cancel for each.
 // A nil gauge has no limits.
 func (g *Gauge) Admit(events int) *Refusal {
 	if g == nil {
@@ -65,18 +77,32 @@ func (g *Gauge) Admit(events int) *Refusal {
 	if refusal := g.judge(int64(events)); refusal != nil {
 		return refusal
 	}
-	g.admitted += int64(events)
+	g.pending += int64(events)
 	return nil
 }
 
-// Settle says that admitted events are in the lane, or never will be. From the next reading on, Kafka counts them.
-func (g *Gauge) Settle(events int) {
+// Land says where Kafka put an admitted event.
+func (g *Gauge) Land(partition int32, offset int64) {
 	if g == nil {
 		return
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.settled += int64(events)
+	g.pending--
+	g.landings++
+	counted := max(g.landed[partition].end, g.latest().ends[partition])
+	g.unread += max(0, offset+1-counted)
+	g.landed[partition] = landing{end: max(offset+1, g.landed[partition].end), number: g.landings}
+}
+
+// Cancel says that admitted events were not written.
+func (g *Gauge) Cancel(events int) {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.pending -= int64(events)
 }
 
 // Backlog is the last reading plus what this instance has admitted since.
@@ -88,7 +114,7 @@ func (g *Gauge) Backlog() int64 {
 
 func (g *Gauge) latest() reading { return g.readings[len(g.readings)-1] }
 
-func (g *Gauge) backlog() int64 { return g.latest().waiting + g.admitted - g.latest().settled }
+func (g *Gauge) backlog() int64 { return g.latest().waiting + g.unread + g.pending }
 
 func (g *Gauge) judge(events int64) *Refusal {
 	backlog, rate := g.backlog(), g.drainRate()
@@ -123,23 +149,34 @@ func timeToDrain(events int64, rate float64) time.Duration {
 }
 
 // due reports whether to take a reading now, and returns the count that goes with it.
-func (g *Gauge) due(now time.Time) (settled int64, due bool) {
+func (g *Gauge) due(now time.Time) (landings int64, due bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	due = len(g.readings) == 0 || g.asked || now.Sub(g.latest().at) >= idleReadEvery
 	g.asked = false
-	return g.settled, due
+	return g.landings, due
 }
 
 func (g *Gauge) record(next reading) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.unread = 0
+	for partition, last := range g.landed {
+		if last.number <= next.landings {
+			delete(g.landed, partition)
+		} else {
+			g.unread += max(0, last.end-next.ends[partition])
+		}
+	}
 	if len(g.readings) == 0 || next.waiting <= g.limits.Normal {
 		g.normalAt = next.at
 	}
 	// Time spent empty says nothing of how fast the lane can drain, and a replay takes done back.
 	if len(g.readings) > 0 && (next.waiting == 0 || next.done < g.readings[0].done) {
 		g.readings = g.readings[:0]
+	}
+	if len(g.readings) > 0 {
+		g.readings[len(g.readings)-1].ends = nil
 	}
 	g.readings = append(g.readings, next)
 	for len(g.readings) > 2 && next.at.Sub(g.readings[0].at) > rateWindow {

@@ -69,16 +69,16 @@ func (s *shardReports) apply(heartbeat status.Heartbeat, now time.Time) {
 func (s *shardReports) measure(partitions []topics.Progress, now time.Time) reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	total := reading{at: now}
+	total := reading{at: now, ends: make(map[int32]int64, len(partitions))}
 	for _, progress := range partitions {
 		heard, known := s.reports[laneShard{progress.Topic, progress.Partition}]
-		// The group's offset can pass parked events before a heartbeat counts them, and they would be in neither number.
-		fresh := known && heard.offset >= 0 && now.Sub(heard.heardAt) < reportLifetime
-		if fresh && (progress.Committed < 0 || heard.offset < progress.Committed) {
+		// The group's offset is of another moment than the heartbeat, so an event just parked would count twice, or not at all.
+		if known && heard.offset >= 0 && now.Sub(heard.heardAt) < reportLifetime {
 			progress.Committed = heard.offset
 		}
 		waiting := progress.Lag() + heard.held
 		total.waiting += waiting
+		total.ends[progress.Partition] = progress.End
 		total.done += progress.End - waiting
 	}
 	return total

@@ -41,7 +41,7 @@ func Start(ctx context.Context, cluster *kafka.Cluster, settings *config.Config,
 	for _, lane := range settings.Lanes {
 		limits := Limits{Backlog: lane.MaxBacklog, Wait: time.Duration(lane.MaxWait), Normal: int64(settings.Target.MaxInFlight)}
 		if limits.Backlog > 0 || limits.Wait > 0 {
-			w.gauges[lane.Topic] = &Gauge{limits: limits}
+			w.gauges[lane.Topic] = newGauge(limits)
 		}
 	}
 	if len(w.gauges) == 0 {
@@ -97,7 +97,7 @@ func (w *Watch) repeat(ctx context.Context, every time.Duration, step func(conte
 
 func (w *Watch) read(ctx context.Context, topic string) error {
 	gauge := w.gauges[topic]
-	settled, due := gauge.due(time.Now())
+	landings, due := gauge.due(time.Now())
 	if !due {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (w *Watch) read(ctx context.Context, topic string) error {
 		return err
 	}
 	measured := w.shards.measure(partitions, time.Now())
-	measured.settled = settled
+	measured.landings = landings
 	gauge.record(measured)
 	return nil
 }

@@ -32,10 +32,15 @@ const (
 // ErrBusy means that too much waits for Kafka already. Nothing of the offer was written.
 var ErrBusy = errors.New("too many events are waiting for Kafka")
 
+// Tally is told what Kafka did with offered events. It must not block.
+type Tally interface {
+	Land(partition int32, offset int64)
+	Cancel(events int)
+}
+
 // Offer is events on their way to a lane, each followed by its receipt: the outcome "received".
 type Offer struct {
-	topic   string
-	settled func()
+	topic string
 	// written closes when Kafka has answered for every event, and receipted when also for every receipt.
 	written, receipted chan struct{}
 
@@ -45,9 +50,9 @@ type Offer struct {
 	failure                error
 }
 
-// Offer starts to publish one valid message or more, and does not block. Unless it fails, it calls settled once
-// Kafka has answered for all of them, which can be long after Wait has given up.
-func (p *Publisher) Offer(lane config.Lane, messages []Message, settled func()) (*Offer, error) {
+// Offer starts to publish one valid message or more, and does not block. Unless it fails, the tally
+// hears of each of them, which can be long after Wait has given up.
+func (p *Publisher) Offer(lane config.Lane, messages []Message, tally Tally) (*Offer, error) {
 	var size int64
 	for _, message := range messages {
 		if err := p.CheckSize(lane, message); err != nil {
@@ -59,7 +64,7 @@ func (p *Publisher) Offer(lane config.Lane, messages []Message, settled func()) 
 		return nil, ErrBusy
 	}
 	offer := &Offer{
-		topic: lane.Topic, settled: settled, written: make(chan struct{}), receipted: make(chan struct{}),
+		topic: lane.Topic, written: make(chan struct{}), receipted: make(chan struct{}),
 		unwritten: len(messages), unreceipted: len(messages), acknowledged: make([]bool, len(messages)),
 	}
 	// The time comes before the write, so that it is earlier than that of any other state.
@@ -67,12 +72,15 @@ func (p *Publisher) Offer(lane config.Lane, messages []Message, settled func()) 
 	for i := range messages {
 		p.client.TryProduce(context.Background(), newRecord(lane.Topic, layout, messages[i]), func(record *kgo.Record, err error) {
 			p.eventRoom.Release(int64(recordBytes(messages[i])))
-			offer.eventDone(i, err)
 			if err != nil {
+				tally.Cancel(1)
+				offer.eventDone(i, err)
 				p.forgetIfReplaced(lane.Topic, err)
 				offer.receiptDone()
 				return
 			}
+			tally.Land(record.Partition, record.Offset)
+			offer.eventDone(i, nil)
 			p.writeReceipt(receipt(messages[i], now), record.Partition, offer.receiptDone)
 		})
 	}
@@ -113,7 +121,6 @@ func (o *Offer) eventDone(index int, err error) {
 		o.failure = err
 	}
 	if o.unwritten--; o.unwritten == 0 {
-		o.settled()
 		close(o.written)
 	}
 }
