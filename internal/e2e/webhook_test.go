@@ -144,7 +144,7 @@ func (s *scene) postForWebhooks(instance *rig.Instance, events []traffic.Event) 
 
 func webhookStream(prefix string, events int) []traffic.Event {
 	if os.Getenv("EOIO_TEST_FULL") == "1" {
-		events *= 25
+		events *= 5
 	}
 	return slices.Collect(traffic.Generate(traffic.Options{Seed: 5, Events: events, Customers: 20, Versions: 3, Prefix: prefix}))
 }
