@@ -58,7 +58,7 @@ func parseProxy(text string) (address *url.URL, err error) {
 
 func (p *plan) newTransport(config Config) *http.Transport {
 	transport := &http.Transport{
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:            dialPunctual,
 		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12, ServerName: config.TLS.ServerName},
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
