@@ -46,6 +46,7 @@ type breaker struct {
 
 	// The run of failures since the last answer.
 	failing     map[string]struct{}
+	failures    int
 	unreachable int
 
 	suspicion suspicion
@@ -116,7 +117,7 @@ func (b *breaker) recordAnswer(now time.Time, result Result, isProbe bool) {
 		return // a call from before the breaker opened says nothing about the target now
 	}
 	clear(b.failing)
-	b.unreachable = 0
+	b.failures, b.unreachable = 0, 0
 	if result.Answer.Verdict == event.VerdictConfirmed {
 		b.suspicion = suspicion{}
 	}
@@ -146,6 +147,9 @@ func (b *breaker) recordFailure(now time.Time, result Result) {
 		trips = true // a run across customers is no single event's fault
 	case !result.Suspect:
 		b.failing[result.Event] = struct{}{}
+		b.failures++
+		// An instance may have fewer sequences than Failures, so repeats count once they cannot be one event's fault.
+		trips = trips || len(b.failing) > 1 && b.failures >= b.config.Failures
 	}
 	if trips || len(b.failing)+b.unreachable >= b.config.Failures {
 		b.open, b.since, b.cooling = true, now, cooling{}

@@ -30,7 +30,9 @@ func TestWhatOpensTheBreaker(t *testing.T) {
 		want                     Cause
 	}{
 		"five events":             {5, 5, 1, unavailable, false, CauseOutage},
-		"four events, often":      {40, 4, 1, unavailable, false, ""},
+		"four events, once":       {4, 4, 1, unavailable, false, ""},
+		"two events, five times":  {5, 2, 1, unavailable, false, CauseOutage},
+		"one event, often":        {40, 1, 1, unavailable, false, ""},
 		"suspects":                {40, 40, 1, unavailable, true, ""},
 		"one suspect unreachable": {5, 1, 1, unreachable, true, CauseOutage},
 		"a 401":                   {1, 1, 1, unauthorized, false, CauseMisconfigured},

@@ -25,7 +25,7 @@ type Config struct {
 	RateLimit float64
 	// Reserves gives a lane's topic its share of the calls, from 0 to 1.
 	Reserves map[string]float64
-	// Failures is how many events must fail in a row to open the breaker.
+	// Failures is how many calls, of at least two events, must fail in a row to open the breaker.
 	Failures int
 	Cooldown time.Duration
 	// HealthCheck makes probes wait until Health reports that the target is up.

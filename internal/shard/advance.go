@@ -72,9 +72,11 @@ func (m *Machine) considerParking(s *sequence) {
 	}
 }
 
-// makeRoom parks what is stuck in a full window once the lane has nothing else to do.
+// makeRoom parks what is stuck in a full window once the lane has nothing else to do. In a growth it does so at once,
+// because a split waits for the window and can move only what is open.
 func (m *Machine) makeRoom(l *lane) {
-	if !l.full || m.halted() || l.spare > 0 || l.asked != nil {
+	needed := m.progress.Growing != 0 || l.full && l.spare == 0 && l.asked == nil
+	if !needed || m.halted() {
 		return
 	}
 	for !l.stuck.empty() {

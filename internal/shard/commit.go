@@ -33,9 +33,10 @@ type runningCommit struct {
 	began  time.Time
 	claims []*claim
 	// ended lists the claims that this commit takes out of the ledger.
-	ended  []uint64
-	counts Counts
-	last   bool
+	ended    []uint64
+	counts   Counts
+	standing standing
+	last     bool
 }
 
 func (c *commits) full() bool { return c.entries >= maxCommitEntries || c.bytes >= maxCommitBytes }
@@ -107,7 +108,7 @@ func (m *Machine) beginCommit(lending, last bool) {
 	if last {
 		m.applyLastWishes(&progress)
 	}
-	running := &runningCommit{began: m.now, claims: slices.Clone(m.claims.all), counts: m.commits.counts, last: last}
+	running := &runningCommit{began: m.now, claims: slices.Clone(m.claims.all), counts: m.commits.counts, standing: m.standing(), last: last}
 	if m.inheritance == nil {
 		running.ended = slices.Collect(maps.Keys(m.claims.results))
 	}
@@ -208,6 +209,7 @@ func (m *Machine) Committed(now time.Time) {
 	running := m.commits.running
 	m.commits.running, m.view.committing = nil, Changes{}
 	m.out.Counts.add(running.counts)
+	m.recorded = running.standing
 	m.pace.commit.add(now.Sub(running.began))
 	for _, id := range running.ended {
 		delete(m.claims.results, id)

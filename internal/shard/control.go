@@ -176,9 +176,6 @@ func (m *Machine) observeControl() {
 		}
 		m.control.draining = nil
 	}
-	if m.pastCut() {
-		m.Stop(m.now)
-	}
 }
 
 // Cut starts the shard's part in a growth. Records from the given end offsets on are placed by the new count,

@@ -27,6 +27,7 @@ type Machine struct {
 	// awaiting lists the sequences that wait for a change to an order.
 	awaiting map[string][]*sequence
 	open     map[event.State]int
+	recorded standing
 
 	claims  claims
 	doubts  doubts
@@ -63,6 +64,7 @@ func New(now time.Time, config Config, ledger Ledger, gate Gate, start Start) *M
 	m.progress = stored
 	m.openCursors(start.Feeds)
 	m.inherit(stored, start)
+	m.recorded = m.standing()
 	gate.Join(config.Shard, stored.Partitions, m.usableFrom)
 	// The first commit fixes the starting positions.
 	m.hurry()
@@ -124,6 +126,9 @@ func (m *Machine) Step(now time.Time) Output {
 		m.observeGate()
 		m.fireTimers()
 		for m.work() {
+		}
+		if m.pastCut() {
+			m.Stop(now)
 		}
 		m.considerCommit()
 	}

@@ -212,3 +212,21 @@ func TestACorrectionTooLargeToKeepIsRefused(t *testing.T) {
 		t.Errorf("got %+v", reply)
 	}
 }
+
+func TestADoubtDoesNotHoldUpAGrowth(t *testing.T) {
+	b := newBench(t, func(c *Config) { c.ByCustomer, c.HasLookup = true, true })
+	b.answers["A:1"], b.findings["A:1"] = noAnswer, event.LookupFailed
+	b.write(orders, "ann A 1", "ann B 1")
+	b.await("A:1", event.Unknown)
+	b.machine.Cut(b.now, 2, map[Source]int64{orders: 2})
+	b.runUntil("the split", func() bool { return b.ledger.sum.Progress.Moving })
+	b.expect("outcomes", b.outcomes, "A:1 unknown", "B:1 parked")
+}
+
+func TestAReportCountsOnlyWhatIsCommitted(t *testing.T) {
+	b := newBench(t, nil)
+	b.run(time.Second)
+	b.write(orders, "rubbish")
+	b.runUntil("the count", func() bool { return b.machine.Report(b.now, 0).Rejected == 1 })
+	b.expect("outcomes", b.outcomes, "@orders/0/0 rejected")
+}

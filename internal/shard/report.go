@@ -58,14 +58,24 @@ type Waiting struct {
 	LookupFailure string    `json:"lookupFailure,omitempty"`
 }
 
-// Report describes the shard, with at most limit waiting sequences.
+// standing is what a report takes from the last finished commit, so that whoever reads it also finds the letters.
+type standing struct {
+	parked, rejected, unknown, due int
+	pause                          Pause
+}
+
+func (m *Machine) standing() standing {
+	return standing{m.open[event.Parked], m.open[event.Rejected], m.open[event.Unknown], m.open[event.Received], m.progress.Pause}
+}
+
+// Report describes the shard, with at most limit waiting sequences. Its counts and its pause are committed ones.
 func (m *Machine) Report(now time.Time, limit int) Report {
 	m.now = now
 	report := Report{
 		Partitions: m.progress.Partitions, Growing: m.progress.Growing,
-		Paused: m.paused(), PausedUntil: m.progress.Pause.Until,
+		Paused: !m.recorded.pause.Since.IsZero(), PausedUntil: m.recorded.pause.Until,
 		Gaps: slices.Clone(m.control.gaps), Calling: len(m.claims.calling),
-		Parked: m.open[event.Parked], Rejected: m.open[event.Rejected], Unknown: m.open[event.Unknown], Due: m.open[event.Received],
+		Parked: m.recorded.parked, Rejected: m.recorded.rejected, Unknown: m.recorded.unknown, Due: m.recorded.due,
 	}
 	if now.Before(m.usableFrom) {
 		report.SlotsFrom = m.usableFrom

@@ -21,8 +21,9 @@ type target struct {
 type books struct {
 	applied   bool
 	appliedAt time.Duration
-	// appliedBy is when the call that took effect began.
-	appliedBy time.Duration
+	// appliedBy is when the call that took effect began, and appliedUnder the resubmission count in its key.
+	appliedBy    time.Duration
+	appliedUnder int
 	// refusals lists the resubmission counts under which the target has stored an error.
 	refusals []int
 	// lastCall is in doubt, or an earlier one since doubtSince is, until something shows what became of them.
@@ -112,7 +113,7 @@ func (w *world) serve(c *call) event.Answer {
 	config, f := &w.settings.machine, c.content.fact
 	confirmed := event.Answer{Verdict: event.VerdictConfirmed, Status: 200, Document: f.order.id}
 	switch {
-	case f.applied && !f.imported && config.IdempotentFor > 0 && w.now <= f.appliedAt+config.IdempotentFor+maxDrift:
+	case f.applied && !f.imported && f.appliedUnder == c.resubmits && config.IdempotentFor > 0 && w.now <= f.appliedAt+config.IdempotentFor+maxDrift:
 		w.saw(sawDroppedRepeat, f.key)
 		return confirmed
 	case c.content.flaw == refusable || slices.Contains(f.refusals, c.resubmits):
@@ -128,7 +129,7 @@ func (w *world) serve(c *call) event.Answer {
 		w.tracef("target applies %s", f.key)
 	}
 	w.checkEffect(f)
-	f.applied, f.appliedAt, f.appliedBy = true, w.now, c.began
+	f.applied, f.appliedAt, f.appliedBy, f.appliedUnder = true, w.now, c.began, c.resubmits
 	w.target.effects = append(w.target.effects, f)
 	return confirmed
 }

@@ -60,7 +60,7 @@ var mutations = []mutation{
 	mutate("unknown-is-retried", "unknown is never just sent again",
 		edit{"result.go", "case answer.Verdict == event.VerdictUnknown:", "case false:"}),
 	mutate("unknown-lets-others-pass", "unknown holds its sequence",
-		edit{"lane.go", "case s.head != nil:", "case s.head != nil && (len(s.window) == 0 || !s.head.is(event.Unknown) || s.head.claim != nil):"}),
+		edit{"doubt.go", "m.shelve(it, atHead, func(open *Open) {\n", "m.shelve(it, unqueued, func(open *Open) {\n"}),
 	mutate("503-clears-unknown", "a later 503 does not clear unknown",
 		edit{"result.go", "case it.is(event.Unknown):", "case it.is(event.Unknown) && answer.Verdict != event.VerdictRetry:"}),
 	mutate("4xx-clears-unknown", "a later 4xx clears unknown only if the target stores its errors",
