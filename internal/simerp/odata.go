@@ -63,14 +63,18 @@ func newGateway(erp *ERP, options OData) *gateway {
 	return g
 }
 
-// EndSessions revokes every OAuth2 token and CSRF token of the OData face, as a restart of a gateway does.
+// RevokeTokens ends every OAuth2 token of the OData face, which must be on.
+func (e *ERP) RevokeTokens() {
+	e.gateway.mu.Lock()
+	defer e.gateway.mu.Unlock()
+	clear(e.gateway.tokens)
+}
+
+// EndSessions ends every CSRF token of the OData face, which must be on.
 func (e *ERP) EndSessions() {
-	if g := e.gateway; g != nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		clear(g.tokens)
-		clear(g.sessions)
-	}
+	e.gateway.mu.Lock()
+	defer e.gateway.mu.Unlock()
+	clear(e.gateway.sessions)
 }
 
 func (g *gateway) serveToken(w http.ResponseWriter, r *http.Request) {
