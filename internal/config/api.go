@@ -2,12 +2,16 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"net"
 	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/eoio/eoio/internal/duration"
 )
@@ -48,6 +52,19 @@ type Token struct {
 	TokenFile string `yaml:"token_file"`
 	// Customers is nil for a token that is good for all.
 	Customers []string `yaml:"customers"`
+}
+
+// UnmarshalYAML takes a bare "customers:" for an empty list, which is refused. As an absent key it would allow everyone.
+func (t *Token) UnmarshalYAML(node *yaml.Node) error {
+	reader := decoder{lines: map[string]int{}}
+	err := reader.decodeStruct(node, reflect.ValueOf(t).Elem(), "")
+	if mistake, ok := errors.AsType[*Error](err); ok {
+		return errors.New(strings.TrimPrefix(mistake.Key+": "+mistake.Problem, ": "))
+	}
+	if _, written := reader.lines["customers"]; written && t.Customers == nil {
+		t.Customers = []string{}
+	}
+	return err
 }
 
 // ServerTLS is the certificate that the API presents.
