@@ -144,6 +144,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "an old document that was touched", facts: "doc A:1 10m 5 D1 | confirmed A:1 -48h 5 D1"},
 		{name: "an old document that was altered", facts: "doc A:1 10m 6 D1 | confirmed A:1 -48h 5 D1", want: "different A:1"},
 		{name: "posted again days later", facts: "doc A:1 10m 5 D2 | confirmed A:1 -48h 5 D1", want: "doubled A:1", difference: "5.00"},
+		{name: "wrongly taken for not applied", facts: "unknown A:1 10m 5; doc A:1 10m 5 D1 | confirmed A:1 9h 5 D2", want: "doubled A:1", difference: "5.00"},
+		{name: "sent again to an idempotent target", facts: "unknown A:1 10m 5; doc A:1 10m 5 D1 | confirmed A:1 9h 5 D1", want: "edge A:1"},
 		{name: "an export may end before a document", export: true, facts: "confirmed A:1 10s 5; confirmed B:1 59m58s 5", want: "edge A:1, edge B:1"},
 		{name: "but not before its record", export: true, facts: "confirmed A:1 10s 5; record A:1 9s 5", want: "missing A:1", difference: "-5.00"},
 		{name: "a duplicate record proves no such thing", export: true, facts: "confirmed A:1 10s 5; record A:1 20s 5", want: "edge A:1"},

@@ -209,10 +209,14 @@ func (j *judge) firstPosting(v *version, document *mark) *mark {
 	return nil
 }
 
-// postedAgain reports whether a document came long after its confirmation, and is not the confirmed one merely touched.
+// postedAgain reports whether a document is dated far from its confirmation, and is not the confirmed one.
 func (j *judge) postedAgain(v *version, document *mark) bool {
-	if v.confirmed == nil || v.due() || !j.datedInWindow(document) || document.at <= v.confirmed.at.add(j.rules.Margin()) {
+	if v.confirmed == nil || v.due() || !j.datedInWindow(document) {
 		return false
+	}
+	if document.at <= v.confirmed.at.add(j.rules.Margin()) {
+		// A call was taken for not applied and was made again, if the target answered much later with another number.
+		return document.at < v.confirmed.at.add(-j.rules.Margin()) && !v.confirmed.has(doubted|imported) && j.otherNumber(v.confirmed, document)
 	}
 	return j.otherNumber(v.confirmed, document) ||
 		!j.sameNumber(v.confirmed, document) && j.rules.Documents != config.DocumentsPerOrder
