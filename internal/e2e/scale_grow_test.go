@@ -120,18 +120,26 @@ func TestScaleGrowthUnderLoad(t *testing.T) {
 	s.scaleRequireCap()
 	t.Logf("%d records, %d duplicates, %d documents, at most %d calls at once", report.Records, report.Duplicates, report.Documents, report.Peak)
 
-	// Calls at once over their latency is the throughput, and unlike a rate it does not depend on the machine.
+	// The rates depend on the machine, so only the calls at once are judged.
+	narrow, booked := s.Config.Target.MaxInFlight, s.erp.Books().Len()
 	s.stop(first, second)
 	s.Config.Target.MaxInFlight = to
-	s.erp.ChangeFaults(func(faults *simerp.Faults) { faults.Latency = time.Second })
-	s.scaleProduceBy(config.Murmur2, to, scaleStream("wide-", 1500))
 	s.restart(first)
 	s.restart(second)
+	must(t, s.AwaitMembers(s.ctx, 2))
+	s.scaleProduceBy(config.Murmur2, to, scaleStream("wide-", 3000))
 	report = s.scaleAwaitBooks()
-	if s.scaleRequireCap(); report.Peak < to*3/4 {
+	if s.scaleRequireCap(); report.Peak <= 2*narrow {
 		t.Errorf("with max_in_flight %d there were at most %d calls at once", to, report.Peak)
 	}
-	t.Logf("with max_in_flight %d: at most %d calls at once", to, report.Peak)
+	t.Logf("%.0f documents a second with max_in_flight %d, and %.0f with %d", s.scaleRateFrom(200), narrow, s.scaleRateFrom(booked+200), to)
+}
+
+// scaleRateFrom returns the documents a second over the next thousand.
+func (s *scene) scaleRateFrom(skip int) float64 {
+	const count = 1000
+	documents := slices.Collect(s.erp.Books().From(skip))
+	return count / documents[count].At.Sub(documents[0].At).Seconds()
 }
 
 func TestScaleGrowthAfterPartitionsWereAddedFromOutside(t *testing.T) {

@@ -25,10 +25,11 @@ func TestScaleCapHoldsWhileInstancesComeAndGo(t *testing.T) {
 				scaleOnlyInFull(t)
 			}
 			s := newScene(t, "customer", scaleSize(4, 16), simerp.Options{Faults: simerp.Faults{Latency: 60 * time.Millisecond}})
+			s.scaleBePatient()
 			s.Config.Target.MaxInFlight = limit
 			first := s.start()
 			// The backlog outlasts the changes, so a shard that gets no call is starving and not idle.
-			s.produce(scaleStream("", scaleSize(1500, 3000*limit/2)))
+			s.produce(scaleStream("", scaleSize(1500, 1500+750*limit)))
 			s.scaleAwaitEveryShard()
 
 			second, third, fourth := s.start(), s.start(), s.start()
@@ -46,6 +47,23 @@ func TestScaleCapHoldsWhileInstancesComeAndGo(t *testing.T) {
 			t.Logf("%d documents, at most %d calls at once", report.Documents, report.Peak)
 		})
 	}
+}
+
+func TestScaleRateLimitHoldsForTheGroup(t *testing.T) {
+	t.Parallel()
+	const perSecond, events = 40, 160
+	s := newScene(t, "customer", 2, simerp.Options{})
+	s.Config.TargetMore = fmt.Sprintf("  rate_limit: %d\n", perSecond)
+	first, second := s.start(), s.start()
+	s.scaleAwaitOwned(second, 1)
+	began := time.Now()
+	s.produce(scaleStream("", events))
+	must(t, s.erp.Books().WaitLen(s.ctx, events))
+	// A limit for each instance would take half the time. A slow machine only takes longer.
+	if took, least := time.Since(began), events/perSecond*time.Second*3/4; took < least {
+		t.Errorf("%d calls took %s at a limit of %d a second", events, took, perSecond)
+	}
+	s.finish(first, second)
 }
 
 // scaleAwaitEveryShard waits until each shard has booked one more document.

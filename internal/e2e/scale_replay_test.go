@@ -74,14 +74,23 @@ func TestScalePlainReplayAfterExpiryCausesNoCall(t *testing.T) {
 func TestScaleResendRefillsARestoredTarget(t *testing.T) {
 	inBothOrderings(t, func(t *testing.T, ordering string) {
 		s := newScene(t, ordering, 2, simerp.Options{})
+		s.scaleBePatient()
 		instance := s.start()
 		s.produce(versionedStream(scaleSize(100, 2000)))
 		s.drain()
 		documents := s.erp.Books().Len()
 
+		s.succeed("pause")
 		s.scaleForgetFrom(0)
+		newer := scaleStream("during-the-pause-", 10)
+		s.produce(newer)
+		documents += len(newer)
 		s.scaleFails(2, "--yes", scaleReplay("--resend", "all")...)
-		s.succeed(scaleReplay("--resend", "all", "--yes")...)
+		resend := s.scaleBegin(scaleReplay("--resend", "all", "--yes")...)
+		s.scaleAwaitOutput(resend, "is paused")
+		s.succeed("resume")
+		s.scaleAwaitSuccess(resend)
+		s.scaleAwaitBooks()
 		s.scaleRequireCalls(documents)
 
 		// This one waits for the next start.

@@ -248,8 +248,11 @@ func (s *scene) scaleRequireAudit(parts ...string) {
 	s.t.Errorf("no audit entry has all of %q", parts)
 }
 
-// scaleBePatient is for the tests at full size.
+// scaleBePatient gives a test more time at full size.
 func (s *scene) scaleBePatient() {
+	if !scaleInFull {
+		return
+	}
 	ctx, cancel := context.WithTimeout(s.t.Context(), 3*patience)
 	s.t.Cleanup(cancel)
 	s.ctx = ctx
