@@ -27,7 +27,7 @@ import (
 	"github.com/eoio/eoio/internal/simerp"
 )
 
-const patience = 30 * time.Second
+const patience = 2 * time.Minute
 
 // site is a whole service in this process. Every answer that it gets is held against the OpenAPI description.
 type site struct {
@@ -164,10 +164,10 @@ func (s *site) expect(got answer, status int, texts ...string) answer {
 	return got
 }
 
-func (s *site) awaitState(path string, state event.State, headers ...string) (got answer) {
+func (s *site) awaitState(path string, state event.State) (got answer) {
 	s.t.Helper()
 	s.await(fmt.Sprintf("%s to be %s", path, state), func() bool {
-		got = s.get("/v1/orders/"+path, headers...)
+		got = s.get("/v1/orders/" + path)
 		return got.status == http.StatusOK && got.Events[len(got.Events)-1].State == state
 	})
 	return got

@@ -114,7 +114,7 @@ func TestOneOutcomeForEachVersionByRank(t *testing.T) {
 		outcome(0, "A", 4, event.Parked), outcome(1, "A", 4, event.Unknown), &kgo.Record{Key: []byte("A:4"), Partition: 1},
 		outcome(0, "A", 10, event.Received), outcome(0, "A1", 1, event.Stale),
 		outcome(0, "gone", 1, event.Rejected), &kgo.Record{Key: []byte("gone:1")},
-		&kgo.Record{Key: []byte("A:1"), Value: []byte("not ours")}, &kgo.Record{Value: []byte("no key")}, expired,
+		&kgo.Record{Key: []byte("A:1"), Value: []byte("not ours")}, &kgo.Record{Key: []byte("no version"), Value: []byte("{}")}, expired,
 	)
 	f.expect("A", "[parked confirmed rejected parked received]")
 	f.expect("gone", "[]")

@@ -89,12 +89,12 @@ func recoverInto(err *error) {
 
 // close gives up after a while, because Badger retries for ever to write to a full disk or a deleted folder.
 func (s *store) close() {
-	closed := make(chan error, 1)
+	closed := make(chan struct{})
 	go func() {
-		var err error
-		defer func() { closed <- err }()
-		defer recoverInto(&err)
-		err = errors.Join(os.MkdirAll(s.db.Opts().Dir, 0o700), s.db.Close())
+		defer close(closed)
+		// Whatever a failure leaves behind, the next start either reads or builds again.
+		defer recoverInto(new(error))
+		_ = errors.Join(os.MkdirAll(s.db.Opts().Dir, 0o700), s.db.Close())
 	}()
 	select {
 	case <-closed:
