@@ -95,7 +95,8 @@ func (w *world) checkClaims(d *durable) {
 	}
 }
 
-// checkClaimed verifies that the caller's ledger has the call's claim, and the result of the customer's event before.
+// checkClaimed verifies that the caller's ledger has the call's claim, and the result of the event before
+// if that was the same customer's, or was rejected.
 func (w *world) checkClaimed(t *tenure, call shard.Call) {
 	if t.isFenced() {
 		w.saw(sawFencedCall, t.name)
@@ -108,8 +109,11 @@ func (w *world) checkClaimed(t *tenure, call shard.Call) {
 	}
 	own := &progress.Claims[index]
 	for _, earlier := range progress.Claims[:index] {
-		if earlier.CustomerID == own.CustomerID && earlier.OpenID == "" && earlier.Source == own.Source {
-			w.fail(SoundCalls, "%s sends %s before the result of the customer's order %s is committed", t.name, call.Request.Event.Key(), earlier.OrderID)
+		if earlier.OpenID != "" || earlier.Source != own.Source {
+			continue
+		}
+		if earlier.CustomerID == own.CustomerID || !w.settings.machine.ByCustomer && earlier.ID == t.lastRefused {
+			w.fail(SoundCalls, "%s sends %s before the result for order %s is committed", t.name, call.Request.Event.Key(), earlier.OrderID)
 		}
 	}
 }

@@ -25,6 +25,8 @@ type tenure struct {
 	readers       []*reader
 	alarm         time.Time
 	failed, ended bool
+	// lastRefused is the claim of the latest call that the target rejected.
+	lastRefused uint64
 }
 
 func (t *tenure) isFenced() bool { return t.durable.epoch != t.epoch }
@@ -137,6 +139,9 @@ func (t *tenure) call(call shard.Call) {
 	c := w.call(t, call.Request)
 	t.later(c.answered-w.now, func() {
 		w.heard(t, c)
+		if c.answer.Verdict == event.VerdictRejected {
+			t.lastRefused = call.Claim
+		}
 		t.machine.Answer(t.clock(), call.Claim, began, c.answer)
 		if !t.gate.Flowing() {
 			w.saw(sawOpenBreaker, t.name)
