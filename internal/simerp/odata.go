@@ -92,10 +92,10 @@ func (g *gateway) serveToken(w http.ResponseWriter, r *http.Request) {
 		g.mu.Unlock()
 		g.count(func(s *Stats) { s.Tokens++ })
 		writeJSON(w, http.StatusOK, struct {
-			Token   string        `json:"access_token"`
-			Type    string        `json:"token_type"`
-			Seconds time.Duration `json:"expires_in"`
-		}{token, "bearer", (g.TokenLife + time.Second - 1) / time.Second})
+			Token   string `json:"access_token"`
+			Type    string `json:"token_type"`
+			Seconds int64  `json:"expires_in"`
+		}{token, "bearer", int64((g.TokenLife + time.Second - 1) / time.Second)})
 	}
 }
 

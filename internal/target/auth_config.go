@@ -77,17 +77,17 @@ func (c Config) compileLogin(p *plan) (l login, err error) {
 	if l.headers, err = c.compileHeaderFiles(); err != nil {
 		return l, err
 	}
-	switch basic, bearer, oauth := c.Auth.Basic, c.Auth.Bearer, c.Auth.OAuth2; {
-	case c.Auth == AuthConfig{}:
+	switch basic, bearer, oauth := c.Auth.Basic, c.Auth.Bearer, c.Auth.OAuth2; c.Auth {
+	case AuthConfig{}:
 		return l, nil
-	case c.Auth == AuthConfig{Basic: basic}:
+	case AuthConfig{Basic: basic}:
 		l.scheme, l.secret = "Basic", secretSource{"auth.basic.password", basic.Password, basic.PasswordFile}
 		if basic.Username == "" || strings.Contains(basic.Username, ":") {
 			return l, badConfig("auth.basic.username", "is required, and cannot hold a colon")
 		}
-	case c.Auth == AuthConfig{Bearer: bearer}:
+	case AuthConfig{Bearer: bearer}:
 		l.scheme, l.secret = "Bearer", secretSource{"auth.bearer.token", bearer.Token, bearer.TokenFile}
-	case c.Auth == AuthConfig{OAuth2: oauth}:
+	case AuthConfig{OAuth2: oauth}:
 		l.scheme, l.secret = "Bearer", secretSource{"auth.oauth2.client_secret", oauth.ClientSecret, oauth.ClientSecretFile}
 		if err := oauth.check(); err != nil {
 			return l, err

@@ -38,6 +38,7 @@ func markQuoting(pieces []piece, inQuery bool) {
 		case strings.Count(text, "'")%2 == 1:
 			pieces[i].quoting = inString
 		case slices.Contains(windowVariables, pieces[i].variable):
+			pieces[i].quoting = inText
 		case inQuery && strings.EqualFold(name, "$filter"), !inQuery && strings.Count(text, "(") > strings.Count(text, ")"):
 			pieces[i].quoting = inExpression
 		}

@@ -223,7 +223,7 @@ func (out outgoing) request() http.Request {
 	if len(out.body) == 0 {
 		// It would send that empty Body in chunks, which gateways answer with 411. In lower case the header gets past it.
 		request.TransferEncoding = []string{"identity"}
-		out.header["content-length"] = []string{"0"} //nolint:staticcheck // not canonical on purpose
+		out.header["content-length"] = []string{"0"}
 	}
 	return request
 }
