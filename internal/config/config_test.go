@@ -94,7 +94,7 @@ webhooks: [{name: shop, url: "http://127.0.0.1:9001/hook", secret: "${SECRET}"}]
 		"partitions": {got.Partitions, int32(8)},
 		"start":      {got.Start.At.UTC(), time.Date(2026, 1, 31, 7, 0, 0, 0, time.UTC)},
 		"state_dir":  {got.StateDir, "state/${literal}"},
-		"lanes":      {got.Lanes, []config.Lane{{"realtime", "shop", 0.2, 100000}, {"bulk", "shop.bulk", 0.8, 0}}},
+		"lanes":      {got.Lanes, []config.Lane{{Name: "realtime", Topic: "shop", Reserve: 0.2, MaxBacklog: 100000}, {Name: "bulk", Topic: "shop.bulk", Reserve: 0.8}}},
 		"lookup":     {got.Target.Lookup.URL, "http://127.0.0.1:9000/documents?$filter={orderId}"},
 		"rule":       {[]string(got.Target.Rules[0].Status), []string{"409"}},
 		"secret":     {got.Webhooks[0].Secret, "x\nname: other # ${COUNT}"},

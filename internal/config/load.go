@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"regexp"
 	"strconv"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -162,5 +163,5 @@ func (c *Config) paths() []*string {
 	if sasl := c.Kafka.SASL; sasl != nil {
 		paths = append(paths, &sasl.TokenFile)
 	}
-	return append(paths, c.API.paths()...)
+	return slices.Concat(paths, c.API.paths(), c.webhookPaths())
 }
