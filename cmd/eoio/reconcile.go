@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -119,9 +121,9 @@ func (c *reconcileCommand) request(a *app, settings *config.Config) (reconcile.R
 		}
 		return request, nil
 	}
-	// The file is read last, so a wrong name would otherwise be noticed late.
-	if _, err := os.Stat(*c.Against); err != nil && *c.Against != "-" {
-		return request, fmt.Errorf("reading the export: %w", err)
+	stdin := bufio.NewReader(a.stdin)
+	if err := checkExport(*c.Against, stdin); err != nil {
+		return request, err
 	}
 	options := tabular.Options{
 		Flags: c.File, Fields: settings.Fields, Required: tabular.Order,
@@ -132,7 +134,7 @@ func (c *reconcileCommand) request(a *app, settings *config.Config) (reconcile.R
 		return strings.EqualFold(strings.ReplaceAll(column, " ", ""), "amount="+event.NoField)
 	})
 	request.Export = func(ctx context.Context, visit func(reconcile.Document)) error {
-		return tabular.Each(ctx, *c.Against, a.stdin, options, func(row tabular.Row) error {
+		return tabular.Each(ctx, *c.Against, stdin, options, func(row tabular.Row) error {
 			visit(reconcile.Document{
 				CustomerID: row.CustomerID, OrderID: row.OrderID, Version: row.Version, Number: row.Document,
 				Amount:   decimal.NullDecimal{Decimal: row.Amount, Valid: row.Present.Has(tabular.Amount)},
@@ -142,4 +144,23 @@ func (c *reconcileCommand) request(a *app, settings *config.Config) (reconcile.R
 		})
 	}
 	return request, nil
+}
+
+// checkExport notices a wrong name before Kafka is read, and the empty file that a failed export leaves.
+func checkExport(path string, stdin *bufio.Reader) error {
+	var empty bool
+	if path == "-" {
+		_, err := stdin.Peek(1)
+		path, empty = "on standard input", errors.Is(err, io.EOF)
+	} else {
+		info, err := os.Stat(path)
+		if err != nil {
+			return fmt.Errorf("reading the export: %w", err)
+		}
+		empty = info.Mode().IsRegular() && info.Size() == 0
+	}
+	if empty {
+		return fmt.Errorf("the export %s is empty: make it again, with a header or [] if there are no documents", path)
+	}
+	return nil
 }

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"bufio"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -17,6 +21,20 @@ func TestWindowEdges(t *testing.T) {
 	for _, text := range []string{"", "-", "+-1h", "03/04/2026", "2026-02-30"} {
 		if got, err := parseWindowEdge(text, now); err == nil {
 			t.Errorf("%q was read as %s", text, got)
+		}
+	}
+}
+
+func TestAnEmptyExportIsAFailure(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "export.csv")
+	for content, refused := range map[string]bool{"": true, "[]": false} {
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range []string{path, "-"} {
+			if err := checkExport(name, bufio.NewReader(strings.NewReader(content))); (err != nil) != refused {
+				t.Errorf("%s holding %q: got %v", name, content, err)
+			}
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/shopspring/decimal"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Amount is an exact decimal, or is not valid when there is none.
@@ -79,7 +80,7 @@ func (w *words) number(word string) uint32 {
 }
 
 func (w *words) money(amount Amount, currency string) money {
-	m := money{currency: w.number(strings.ToUpper(strings.TrimSpace(currency)))}
+	m := money{currency: w.number(strings.ToUpper(strings.TrimSpace(norm.NFKC.String(currency))))}
 	if !amount.Valid || !summable(amount.Decimal) {
 		return m
 	}
