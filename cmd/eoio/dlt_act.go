@@ -100,7 +100,8 @@ func (a *app) printBulk(results []ops.Acted) error {
 		if result.Then != nil {
 			message = sequelText(result.Then)
 		}
-		notable := result.Result != ops.Done || result.State == event.Stale || result.Then != nil && result.State != event.Confirmed
+		failedAgain := result.Then != nil && result.State != event.Confirmed && result.Then.Class != event.ClassResubmitted
+		notable := result.Result != ops.Done || result.State == event.Stale || failedAgain
 		if notable && len(listed) < mostListed {
 			listed = append(listed, []string{result.Key, string(result.Result), message})
 		}

@@ -20,7 +20,7 @@ import (
 func TestOpsAnOutageParksAndRejectsNothing(t *testing.T) {
 	inBothOrderings(t, func(t *testing.T, ordering string) {
 		s := newScene(t, ordering, 4, simerp.Options{})
-		s.Config.More = "breaker: {failures: 3, cooldown: 200ms}\n"
+		s.Config.More = "breaker: {cooldown: 200ms}\n"
 		events := versionedStream(opsSize(200, 4000))
 		instance := s.start()
 		held := s.holdCallsFrom(len(events)/4, targetTimeout/2)

@@ -46,7 +46,9 @@ func TestOpsBlockedOrdersAreResubmittedOnce(t *testing.T) {
 			s.opsPrints([]string{"corrected body"}, "rejected", "resubmit", s.sent[i].Order+":1", "--body", s.opsFile("fix.json", opsAsNotepadSaves(corrected)))
 			s.sent[i].Amount = "9.50"
 		}
-		s.opsPrints([]string{fmt.Sprint(blocked-3, " ")}, "rejected", "resubmit", "--match", "credit BLOCK", "--reason", "limit raised")
+		if results := opsJSON[[]opsLetter](s, "rejected", "resubmit", "--match", "credit BLOCK", "--reason", "limit raised"); len(results) != blocked-3 {
+			t.Errorf("%d events were resubmitted, want %d", len(results), blocked-3)
+		}
 		s.opsPrints([]string{"nothing was done"}, "rejected", "resubmit", "--match", "credit BLOCK")
 		s.opsAwaitBooks(blocked + 7)
 		s.opsFails(1, "not rejected", "rejected", "resubmit", "blocked0:1")
