@@ -82,6 +82,10 @@ func intakeScene(t *testing.T, broker, ordering string) *scene {
 	if os.Getenv("EOIO_TEST_FULL") == "1" {
 		// The least that Kafka's defaults allow.
 		settings.Kafka.SessionTimeout = 6 * time.Second
+		// Starting Apache Kafka again can take minutes on a busy machine.
+		ctx, cancel := context.WithTimeout(t.Context(), 5*patience)
+		t.Cleanup(cancel)
+		s.ctx = ctx
 	}
 	s.Rig, err = rig.New(binary, t.TempDir(), settings)
 	must(t, err)
