@@ -49,7 +49,8 @@ func (c *Client) classify(r *reply) event.Answer {
 	case status/100 == 4:
 		means(event.VerdictRejected, event.ClassBusiness)
 		answer.Suspicious = status == 403 || status == 404 || status == 405
-	case status == 504:
+	case status == 502, status == 504:
+		// Behind the gateway the call may still be running, so it goes on counting towards the cap.
 		means(event.VerdictUnknown, event.ClassConnectionLost)
 	default:
 		means(event.VerdictUnknown, event.ClassServerError)

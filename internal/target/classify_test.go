@@ -21,8 +21,8 @@ func TestDefaultMeanings(t *testing.T) {
 		{"", []int{408, 425, 429, 503}, event.VerdictRetry, event.ClassUnavailable},
 		{"", []int{401, 407, 301, 302, 307, 308}, event.VerdictMisconfigured, event.ClassMisconfigured},
 		{"", []int{400, 403, 404, 405, 409, 412, 422}, event.VerdictRejected, event.ClassBusiness},
-		{"", []int{303, 304, 500, 501, 502}, event.VerdictUnknown, event.ClassServerError},
-		{"", []int{504}, event.VerdictUnknown, event.ClassConnectionLost},
+		{"", []int{303, 304, 500, 501}, event.VerdictUnknown, event.ClassServerError},
+		{"", []int{502, 504}, event.VerdictUnknown, event.ClassConnectionLost},
 		{"idempotent_for: 1d", []int{409}, event.VerdictUnknown, event.ClassStillRunning},
 	} {
 		for _, status := range c.statuses {
