@@ -143,6 +143,7 @@ func (s *scene) scaleRateFrom(skip int) float64 {
 }
 
 func TestScaleGrowthAfterPartitionsWereAddedFromOutside(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	s := newScene(t, "partition", 2, simerp.Options{})
 	instance := s.start()
@@ -169,6 +170,7 @@ func TestScaleGrowthAfterPartitionsWereAddedFromOutside(t *testing.T) {
 }
 
 func TestScaleGrowthResumesAfterEveryStep(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	s := newScene(t, "customer", 1, simerp.Options{})
 	s.send(scaleStream("one-", 40))

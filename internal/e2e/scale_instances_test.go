@@ -50,6 +50,7 @@ func TestScaleCapHoldsWhileInstancesComeAndGo(t *testing.T) {
 }
 
 func TestScaleRateLimitHoldsForTheGroup(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	const perSecond, events = 40, 160
 	s := newScene(t, "customer", 2, simerp.Options{})
@@ -83,6 +84,7 @@ func (s *scene) scaleAwaitEveryShard() {
 }
 
 func TestScaleStaticMemberRestartsWithoutMovingShards(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	s := newScene(t, "partition", 4, simerp.Options{})
 	s.Config.Kafka.SessionTimeout = time.Minute
@@ -135,6 +137,7 @@ func (s *scene) scaleAwaitOwned(instance *rig.Instance, shards int) {
 }
 
 func TestScaleKeptStateRestoresOnlyWhatItMissed(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	s := newScene(t, "partition", 1, simerp.Options{})
 	keeper := s.start()

@@ -106,6 +106,7 @@ func TestScaleResendRefillsARestoredTarget(t *testing.T) {
 }
 
 func TestScaleResendAfterGrowthKeepsOrder(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	s := newScene(t, "customer", 1, simerp.Options{})
 	s.start()
@@ -125,6 +126,7 @@ func TestScaleResendAfterGrowthKeepsOrder(t *testing.T) {
 }
 
 func TestScaleCancelEndsAResendAndLosesNothing(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	s := newScene(t, "partition", 1, simerp.Options{})
 	instance := s.start()
@@ -150,6 +152,7 @@ func TestScaleCancelEndsAResendAndLosesNothing(t *testing.T) {
 }
 
 func TestScaleReplaySelectsAndJumps(t *testing.T) {
+	scaleOnlyInFull(t)
 	t.Parallel()
 	s := newScene(t, "partition", 1, simerp.Options{})
 	instance := s.start()
