@@ -58,11 +58,16 @@ func (m *Machine) remember(e event.Event, version Version, how closing) (documen
 		m.markResent(&order, version.Number)
 	}
 	m.saveOrder(e, order)
-	for _, held := range order.Held {
-		open, _ := m.view.open(event.Key(e.OrderKey, held))
+	m.releaseHeld(e.OrderKey)
+	return document
+}
+
+// releaseHeld gives the versions that were set aside another turn, when one that they may have waited for has gone.
+func (m *Machine) releaseHeld(orderKey string) {
+	for _, held := range m.view.order(orderKey).Held {
+		open, _ := m.view.open(event.Key(orderKey, held))
 		m.requeue(open)
 	}
-	return document
 }
 
 // markResent keeps a running replay from sending this version, or an earlier one, again.

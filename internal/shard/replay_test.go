@@ -52,3 +52,18 @@ func TestAReplayNeverGoesBackAfterAChangeOfOwner(t *testing.T) {
 	b.run(time.Minute)
 	b.expect("sent", b.sent, "A:2")
 }
+
+func TestAReplayedEventThatNeedsNoCallReleasesThoseHeldForIt(t *testing.T) {
+	b := newBench(t, func(c *Config) { c.OnReject = RejectHoldOrder })
+	b.write(orders, "ann A 1")
+	b.await("A:1", event.Confirmed)
+	b.answers["A:1"] = refused
+	b.replay(ResendAll)
+	b.await("A:1", event.Rejected)
+	// The import puts the order beyond the replayed version, which is then never sent.
+	b.command(Command{Action: ActionImport, Imports: []Import{{CustomerID: "ann", OrderID: "A", Version: 2}}})
+	b.write(orders, "ann A 3")
+	b.await("A:3", event.Parked)
+	b.command(Command{Action: ActionResubmit, Key: "A:1"})
+	b.await("A:3", event.Confirmed)
+}

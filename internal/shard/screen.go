@@ -195,10 +195,11 @@ func (m *Machine) dismiss(it *item, where placement) bool {
 		return false
 	case judgedDuplicate:
 		m.commits.counts.Duplicate++
+		m.discard(it)
 		if it.open != nil {
 			m.restoreOutcome(it)
+			m.releaseHeld(it.event.OrderKey)
 		}
-		m.discard(it)
 	case judgedStale:
 		applied := m.view.order(it.event.OrderKey).Applied
 		m.close(it, closing{state: event.Stale, reason: fmt.Sprintf("version %d was already confirmed", applied)})

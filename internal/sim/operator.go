@@ -57,11 +57,14 @@ func (w *world) request(id string) *request {
 	return w.operator.sent[index]
 }
 
-// overtaken reports whether a call that was running when the operator looked has taken effect since. The machine
-// judges a command when it reads it, so only the operator can avoid this, by not looking before the time shown.
+// overtaken reports whether a call that was running when the operator looked, or a former owner's, has taken effect
+// since. The machine judges a command when it reads it, so only the operator can avoid this, by not looking early.
 func (w *world) overtaken(command *shard.Command) bool {
 	r := w.request(command.ID)
-	return r.denied != nil && r.denied.applied && r.denied.appliedBy <= r.at
+	if r.denied == nil || r.denied.appliedBy == nil {
+		return false
+	}
+	return r.denied.appliedBy.began <= r.at || r.denied.appliedBy.fenced
 }
 
 func (w *world) delivered(command *shard.Command) {

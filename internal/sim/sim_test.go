@@ -28,7 +28,9 @@ func TestFixedSeedsKeepThePromisesAndReachEverySituation(t *testing.T) {
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	trace := func(seed uint64) []byte {
 		var text bytes.Buffer
-		Run(seed, new(Coverage), &text)
+		if failure := Run(seed, new(Coverage), &text); failure != nil {
+			text.WriteString(string(failure.Check))
+		}
 		return text.Bytes()
 	}
 	var previous []byte

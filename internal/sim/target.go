@@ -21,9 +21,7 @@ type target struct {
 type books struct {
 	applied   bool
 	appliedAt time.Duration
-	// appliedBy is when the call that took effect began, and appliedUnder the resubmission count in its key.
-	appliedBy    time.Duration
-	appliedUnder int
+	appliedBy *call
 	// refusals lists the resubmission counts under which the target has stored an error.
 	refusals []int
 	// lastCall is in doubt, or an earlier one since doubtSince is, until something shows what became of them.
@@ -42,6 +40,8 @@ type call struct {
 	answer                   event.Answer
 	// resend says that an earlier call was in doubt, and stored that the answer is the one kept under the key.
 	resend, stored bool
+	// fenced says that the shard had a newer owner when the call began.
+	fenced bool
 }
 
 var (
@@ -75,6 +75,7 @@ func (w *world) call(t *tenure, request event.Request) *call {
 	if w.trace != nil {
 		w.tracef("%s calls %s", t.name, f.key)
 	}
+	c.fenced = t.isFenced()
 	w.checkNoGuess(c)
 	w.decideFate(c)
 	w.checkCap(c)
@@ -113,7 +114,7 @@ func (w *world) serve(c *call) event.Answer {
 	config, f := &w.settings.machine, c.content.fact
 	confirmed := event.Answer{Verdict: event.VerdictConfirmed, Status: 200, Document: f.order.id}
 	switch {
-	case f.applied && !f.imported && f.appliedUnder == c.resubmits && config.IdempotentFor > 0 && w.now <= f.appliedAt+config.IdempotentFor+maxDrift:
+	case f.applied && !f.imported && f.appliedBy.resubmits == c.resubmits && config.IdempotentFor > 0 && w.now <= f.appliedAt+config.IdempotentFor+maxDrift:
 		w.saw(sawDroppedRepeat, f.key)
 		return confirmed
 	case c.content.flaw == refusable || slices.Contains(f.refusals, c.resubmits):
@@ -129,7 +130,7 @@ func (w *world) serve(c *call) event.Answer {
 		w.tracef("target applies %s", f.key)
 	}
 	w.checkEffect(f)
-	f.applied, f.appliedAt, f.appliedBy, f.appliedUnder = true, w.now, c.began, c.resubmits
+	f.applied, f.appliedAt, f.appliedBy = true, w.now, c
 	w.target.effects = append(w.target.effects, f)
 	return confirmed
 }
