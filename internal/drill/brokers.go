@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/eoio/eoio/internal/rig"
 	"github.com/eoio/eoio/topics"
@@ -27,15 +29,23 @@ func (h *havoc) compact(ctx context.Context, _ int) error {
 		}
 		return err
 	}
-	if err := alter("1000"); err != nil {
+	before, err := h.ReadTopic(ctx, names.Ledger())
+	if err = errors.Join(err, alter("1000")); err != nil {
 		return err
 	}
-	err := h.until(ctx, "compaction", func() bool {
-		if rig.Sleep(ctx, 2*time.Second) != nil {
+	ends := map[int32]int64{}
+	for _, record := range before {
+		ends[record.Partition] = record.Offset
+	}
+	err = h.until(ctx, "compaction", func() bool {
+		// A segment is cleaned only after a later record has closed it.
+		h.released.Add(10)
+		if rig.Sleep(ctx, time.Second) != nil {
 			return true
 		}
 		records, err := h.ReadTopic(ctx, names.Ledger())
-		return err == nil && len(records) < len(rig.Latest(records))*5/4+100
+		left := slices.DeleteFunc(records, func(record *kgo.Record) bool { return record.Offset > ends[record.Partition] })
+		return err == nil && len(left) < len(before)
 	})
 	return errors.Join(err, alter("3600000"))
 }

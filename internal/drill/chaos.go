@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -69,14 +68,13 @@ func (c *chaos) runOrdering(ctx context.Context, s *site, ordering string, seed 
 	if err != nil {
 		return err
 	}
-	var released atomic.Int64
 	work, working := errgroup.WithContext(ctx)
 	work.Go(func() error {
-		return p.produce(working, func(number int) bool { return int64(number) < released.Load() })
+		return p.produce(working, func(number int) bool { return int64(number) < h.released.Load() })
 	})
 	work.Go(func() error {
-		defer released.Store(int64(events))
-		return h.wreak(working, plan, events/faults, &released)
+		defer h.released.Store(int64(events))
+		return h.wreak(working, plan)
 	})
 	if err := work.Wait(); err != nil {
 		return err
@@ -85,11 +83,12 @@ func (c *chaos) runOrdering(ctx context.Context, s *site, ordering string, seed 
 }
 
 // wreak releases a share of the events before each fault, and strikes while they are being delivered.
-func (h *havoc) wreak(ctx context.Context, plan []fault, share int, released *atomic.Int64) error {
+func (h *havoc) wreak(ctx context.Context, plan []fault) error {
 	counts := map[string]int{}
 	for i, f := range plan {
 		before := h.erp.Books().Len()
-		released.Add(int64(share))
+		share := (h.stream.Events - int(h.released.Load())) / (len(plan) - i)
+		h.released.Add(int64(share))
 		if err := h.until(ctx, "delivery to go on", func() bool { return h.erp.Books().Len() >= before+share/2 }); err != nil {
 			return err
 		}

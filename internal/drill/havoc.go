@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/eoio/eoio/internal/rig"
@@ -22,6 +23,8 @@ type havoc struct {
 	random *rand.Rand
 	// links holds each instance's way to Kafka.
 	links []*link
+	// released is how many events the producer may have published.
+	released atomic.Int64
 }
 
 type fault struct {
