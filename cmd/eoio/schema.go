@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+
+	"github.com/eoio/eoio/internal/configschema"
+)
+
+func init() {
+	register("schema", 920, "Print the JSON Schema of the configuration file.", &schemaCommand{})
+}
+
+type schemaCommand struct{}
+
+func (*schemaCommand) Help() string {
+	return `It lets an editor complete and check keys. Rules that join several keys are checked only when eoio reads the file.
+
+Example:
+
+    eoio schema > eoio.schema.json
+
+Then make this the first line of eoio.yaml:
+
+    # yaml-language-server: $schema=eoio.schema.json`
+}
+
+func (*schemaCommand) Run(_ context.Context, a *app) error {
+	text, err := configschema.JSON()
+	if err == nil {
+		_, err = a.stdout.Write(text)
+	}
+	return err
+}
