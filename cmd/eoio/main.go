@@ -87,8 +87,14 @@ func (a *app) exitCode(err error) int {
 	return exitFailure
 }
 
-// buildVersion is the module's version, which Go derives from the tag or the commit that was built.
+// releaseVersion is set by the linker in release archives and container images.
+var releaseVersion string
+
+// buildVersion falls back to the module's version, which Go derives from the tag or the commit that was built.
 func buildVersion() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
