@@ -27,6 +27,7 @@ type devCommand struct {
 
 func (*devCommand) Help() string {
 	return `Starts an embedded broker, to which any Kafka client can produce, and the real service. It is not for production.
+It prints the address of the console.
 
 With a configuration, it delivers to your target and keeps the broker's data from run to run.
 

@@ -22,6 +22,17 @@ type Principal struct {
 // anonymous makes every request while no token is configured.
 var anonymous = Principal{Name: "anonymous", Role: config.RoleOperate}
 
+func newPrincipal(name string, role config.Role, customers []string) Principal {
+	principal := Principal{Name: name, Role: role}
+	if customers != nil {
+		principal.customers = map[string]bool{}
+	}
+	for _, customer := range customers {
+		principal.customers[customer] = true
+	}
+	return principal
+}
+
 // Has reports whether the principal may do what the role allows.
 func (p Principal) Has(role config.Role) bool { return p.Role == role || p.Role == config.RoleOperate }
 
@@ -50,14 +61,7 @@ func loadCredentials(tokens []config.Token) (credentials, error) {
 		if other, taken := all.find(secret); taken {
 			return nil, &config.Error{Key: key, Problem: fmt.Sprintf("%s and %s have the same token: give each its own", other.Name, token.Name)}
 		}
-		principal := Principal{Name: token.Name, Role: token.Role}
-		if token.Customers != nil {
-			principal.customers = map[string]bool{}
-		}
-		for _, customer := range token.Customers {
-			principal.customers[customer] = true
-		}
-		all = append(all, credential{sha256.Sum256([]byte(secret)), principal})
+		all = append(all, credential{sha256.Sum256([]byte(secret)), newPrincipal(token.Name, token.Role, token.Customers)})
 	}
 	return all, nil
 }

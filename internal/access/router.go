@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/eoio/eoio/internal/config"
 )
@@ -25,6 +26,9 @@ type Router struct {
 	mux         http.ServeMux
 	routes      []Route
 	credentials credentials
+	proxy       *config.TrustedProxy
+	// cookieName is empty unless sessions are allowed.
+	cookieName string
 	// anyHost is set when the user has taken over the control of access.
 	anyHost bool
 	origins http.CrossOriginProtection
@@ -37,12 +41,12 @@ func NewRouter(settings config.API, key string, bound netip.Addr) (*Router, erro
 	if err != nil {
 		return nil, err
 	}
-	if len(loaded) == 0 && !settings.AllowAnonymous && !bound.IsLoopback() {
+	if len(loaded) == 0 && settings.TrustedProxy == nil && !settings.AllowAnonymous && !bound.IsLoopback() {
 		problem := fmt.Sprintf("%s is not a loopback address, and without tokens anyone who reaches it could do everything: "+
 			"add api.tokens, listen on 127.0.0.1, or set api.allow_anonymous: true", bound)
 		return nil, &config.Error{Key: key, Problem: problem}
 	}
-	router := &Router{credentials: loaded, anyHost: settings.AllowAnonymous}
+	router := &Router{credentials: loaded, proxy: settings.TrustedProxy, anyHost: settings.AllowAnonymous}
 	router.mux.HandleFunc(fallbackPattern, router.refuseUnknown)
 	return router, nil
 }
@@ -68,7 +72,7 @@ func (r *Router) Handle(pattern string, role config.Role, handler Handler) {
 func (r *Router) HandleByCustomer(pattern string, role config.Role, handler Handler) {
 	r.routes = append(r.routes, Route{Pattern: pattern, Role: role})
 	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
-		who, problem := r.identify(request)
+		who, problem := r.Identify(request)
 		if problem == nil && !who.Has(role) {
 			problem = NewProblem(http.StatusForbidden, "forbidden", "this route needs the role %s, and the token %s has the role %s", role, who.Name, who.Role)
 		}
@@ -88,17 +92,25 @@ func (r *Router) Routes() []Route { return slices.Clone(r.routes) }
 
 func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) { r.mux.ServeHTTP(w, request) }
 
-func (r *Router) identify(request *http.Request) (Principal, *Problem) {
-	if len(r.credentials) > 0 {
-		who, known := r.credentials.find(bearerToken(request))
-		if !known {
-			return who, NewProblem(http.StatusUnauthorized, "unauthorized", "the token is missing or not known: send the header Authorization: Bearer TOKEN")
-		}
+// Identify goes by a bearer token, then by a trusted proxy's word, then by a session's cookie.
+func (r *Router) Identify(request *http.Request) (Principal, *Problem) {
+	// A proxy may pass on a bearer token of its own, so one that is not ours decides nothing.
+	if who, known := r.credentials.find(bearerToken(request)); known {
 		return who, nil
 	}
-	// Loopback alone keeps out no web page that is open in a browser on this machine.
-	if r.origins.Check(request) != nil {
-		return Principal{}, NewProblem(http.StatusForbidden, "forbidden", "without api.tokens, pages of other sites may not use this API")
+	proxied := viaProxy(r.proxy, request)
+	who, inSession := r.session(request, time.Now())
+	if !proxied && !inSession && (r.HasTokens() || r.proxy != nil) {
+		return who, NewProblem(http.StatusUnauthorized, "unauthorized", "the token is missing or not known: send the header Authorization: Bearer TOKEN")
+	}
+	if problem := r.refuseOtherSites(request); problem != nil {
+		return Principal{}, problem
+	}
+	if proxied {
+		return proxyUser(r.proxy, request)
+	}
+	if inSession {
+		return who, nil
 	}
 	if !r.anyHost && !isLocalName(request.Host) {
 		return Principal{}, NewProblem(http.StatusForbidden, "forbidden",

@@ -18,7 +18,8 @@ import (
 
 // API is the HTTP interface that is served at listen.
 type API struct {
-	Tokens []Token `yaml:"tokens"`
+	Tokens       []Token       `yaml:"tokens"`
+	TrustedProxy *TrustedProxy `yaml:"trusted_proxy"`
 	// AllowAnonymous serves without tokens beyond loopback, for when something in front controls access.
 	AllowAnonymous bool       `yaml:"allow_anonymous"`
 	TLS            *ServerTLS `yaml:"tls"`
@@ -56,13 +57,17 @@ type Token struct {
 
 // UnmarshalYAML takes a bare "customers:" for an empty list, which is refused. As an absent key it would allow everyone.
 func (t *Token) UnmarshalYAML(node *yaml.Node) error {
+	return decodeWithCustomers(node, t, &t.Customers)
+}
+
+func decodeWithCustomers[T any](node *yaml.Node, into *T, customers *[]string) error {
 	reader := decoder{lines: map[string]int{}}
-	err := reader.decodeStruct(node, reflect.ValueOf(t).Elem(), "")
+	err := reader.decodeStruct(node, reflect.ValueOf(into).Elem(), "")
 	if mistake, ok := errors.AsType[*Error](err); ok {
 		return errors.New(strings.TrimPrefix(mistake.Key+": "+mistake.Problem, ": "))
 	}
-	if _, written := reader.lines["customers"]; written && t.Customers == nil {
-		t.Customers = []string{}
+	if _, written := reader.lines["customers"]; written && *customers == nil {
+		*customers = []string{}
 	}
 	return err
 }
@@ -122,6 +127,7 @@ func (a *API) validate() error {
 		between("api.max_body_bytes", a.MaxBodyBytes, 1<<10, 32<<20),
 		between("api.max_batch", a.MaxBatch, 1, 25_000),
 		positive("api.read_timeout", a.ReadTimeout),
+		a.TrustedProxy.validate(a.AllowAnonymous),
 	)
 	if a.ProbeListen != "" {
 		err = cmp.Or(err, validateAddress("api.probe_listen", a.ProbeListen))

@@ -81,6 +81,7 @@ func Demo(ctx context.Context, options DemoOptions) (checker.Report, error) {
 	fmt.Fprintf(d.out, "ERP       %s/books\n\n", erp.URL)
 	fmt.Fprintf(d.out, "The simulated ERP is not idempotent. It commits some calls without answering, commits some late, loses some,\n"+
 		"refuses customer %s, and is down for %v in every %v. The traffic has duplicates, late versions and invalid events.\n"+
+		"The console shows it all, and lets you correct and resubmit the refused orders.\n"+
 		"Ctrl-C stops the traffic and checks the ERP's books.\n\n", blockedCustomer, outageLength, outageEvery)
 	if err := d.play(ctx, options.Rate); err != nil {
 		return checker.Report{}, err

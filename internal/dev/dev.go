@@ -180,6 +180,11 @@ func (p *pipeline) stop() error {
 
 func (p *pipeline) introduce(out io.Writer, path string) {
 	fmt.Fprintf(out, "Kafka     %s, topic %s, for any client\n", p.settings.Kafka.Brokers[0], p.settings.Lanes[0].Topic)
-	fmt.Fprintf(out, "Service   http://%s\n", p.address)
+	scheme := "http"
+	if p.settings.API.TLS != nil {
+		scheme = "https"
+	}
+	fmt.Fprintf(out, "Service   %s://%s\n", scheme, p.address)
+	fmt.Fprintf(out, "Console   %s://%s/\n", scheme, p.address)
 	fmt.Fprintf(out, "Try       eoio status --config %s\n", shellWord(path))
 }

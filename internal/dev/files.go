@@ -70,11 +70,16 @@ target:
     url: %q
 retry: {max_backoff: 2s}
 breaker: {cooldown: 1s}
+reconcile:
+  every: 1m
+  clock_skew: 1s
+  list:
+    url: %q
 log: {level: error}
 `
 
 func writeDemoConfig(path, broker string, erp *simerp.Server) error {
-	text := fmt.Sprintf(demoConfig, broker, erp.OrderURL(), erp.LookupURL())
+	text := fmt.Sprintf(demoConfig, broker, erp.OrderURL(), erp.LookupURL(), erp.ListURL())
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		return fmt.Errorf("writing the demo's configuration: %w", err)
 	}

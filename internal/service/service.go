@@ -13,6 +13,7 @@ import (
 	"github.com/eoio/eoio/internal/access"
 	"github.com/eoio/eoio/internal/api"
 	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/opsapi"
 	"github.com/eoio/eoio/processor"
 )
 
@@ -27,10 +28,11 @@ type Options struct {
 
 // environment is what the parts of a service share.
 type environment struct {
-	settings *config.Config
-	log      *slog.Logger
-	metrics  prometheus.Registerer
-	api      *api.API
+	settings  *config.Config
+	log       *slog.Logger
+	metrics   prometheus.Registerer
+	api       *api.API
+	operators *opsapi.Routes
 }
 
 // parts run beside the processor, each until its context ends. An error from one stops the service.
@@ -53,6 +55,7 @@ func Run(ctx context.Context, settings *config.Config, options Options) error {
 	if env.api, err = api.New(settings, log, registry); err != nil {
 		return err
 	}
+	env.operators = opsapi.New(settings, env.api, log)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	group, running := errgroup.WithContext(ctx)

@@ -1,0 +1,132 @@
+// The frame around the pages, and the choice of page by the part of the address after #.
+
+import { get, hooks, keepDoing } from "./api.js";
+import { auditPage } from "./audit.js";
+import { oneAtATime } from "./dialog.js";
+import { button, el, hash, redraw } from "./dom.js";
+import { listPage } from "./lists.js";
+import { orderPage, searchPage } from "./orders.js";
+import { overviewPage } from "./overview.js";
+import { heading, note } from "./parts.js";
+import { reportPage, reportsPage } from "./reports.js";
+import { enter, renew, signOut } from "./signin.js";
+import { webhooksPage } from "./webhooks.js";
+import { lists, messageOf, number } from "./words.js";
+
+/** @import { OpenState, Session, Status, Visit } from "./types.js" */
+/**
+ * A page with a label is in the menu. One that is about all customers is not offered to a person who is limited to some.
+ * @typedef {{name: string, draw: (visit: Visit) => Promise<import("./dom.js").Leaf[]>, label?: string, under?: string, allCustomers?: boolean}} Page
+ */
+
+const countsEveryMs = 10_000;
+
+/** @type {OpenState[]} */
+const openStates = ["rejected", "parked", "unknown"];
+
+/** @type {Page[]} */
+const allPages = [
+  { name: "overview", label: "Overview", draw: overviewPage, allCustomers: true },
+  ...openStates.map((state) => ({ name: state, label: lists[state].title, draw: (/** @type {Visit} */ visit) => listPage(state, visit) })),
+  { name: "reports", label: "Reconciliation", draw: reportsPage, allCustomers: true },
+  { name: "report", under: "reports", draw: reportPage, allCustomers: true },
+  { name: "webhooks", label: "Webhooks", draw: webhooksPage, allCustomers: true },
+  { name: "audit", label: "Audit trail", draw: auditPage },
+  { name: "search", draw: searchPage },
+  { name: "order", draw: orderPage },
+];
+
+function searchForm() {
+  const input = el("input", { id: "search", type: "search", placeholder: "Order or customer number", "aria-label": "Order or customer number", autocomplete: "off" });
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.ctrlKey || event.metaKey || document.activeElement?.matches("input:not([type=checkbox]), textarea, select")) return;
+    event.preventDefault();
+    input.focus();
+    input.select();
+  });
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    location.hash = hash("search", { q: input.value.trim() });
+  };
+  return el("form", { role: "search", submit }, input, el("button", {}, "Search"));
+}
+
+/** @param {Session} session @param {Page[]} pages @param {HTMLElement} main */
+function frame(session, pages, main) {
+  const links = pages.map(({ name, label }) => label && el("a", { id: `menu-${name}`, href: hash(name) }, label, el("span", { id: `count-${name}`, class: "count" })));
+  const rights = [session.canOperate ? "Can act" : "Can only look", session.limited && "some customers"].filter(Boolean).join(", ");
+  return [
+    button("Skip to the content", () => document.getElementById("title")?.focus(), { class: "skip" }),
+    el("aside", { class: "side" },
+      el("div", { class: "brand" }, el("img", { src: "console/icon.svg", alt: "", width: 26, height: 26 }), el("strong", {}, "eoio"), el("span", { class: "quiet" }, session.pipeline)),
+      el("nav", { class: "menu", "aria-label": "Main" }, links)),
+    el("header", { class: "top" }, searchForm(),
+      el("div", { class: "tools" },
+        el("div", { class: "person" }, el("strong", { id: "person" }, session.name), el("span", { class: "quiet small" }, rights)),
+        session.canSignOut && button("Sign out", oneAtATime(signOut), { id: "sign-out" }))),
+    main,
+  ];
+}
+
+/** @param {Session} session */
+async function showCounts(session) {
+  /** @param {OpenState} state @returns {Promise<{total: number}>} */
+  const list = (state) => get(`open/${state}`, { limit: 1 });
+  try {
+    /** @type {Status | undefined} */
+    const status = session.limited ? undefined : await get("status");
+    for (const state of openStates) {
+      const count = status ? status[state] : (await list(state)).total;
+      document.getElementById(`count-${state}`)?.replaceChildren(count > 0 ? number(count) : "");
+    }
+  } catch {
+    // The page itself reports what is wrong.
+    for (const state of openStates) document.getElementById(`count-${state}`)?.replaceChildren();
+  }
+}
+
+/** @param {Session} session */
+function start(session) {
+  const pages = allPages.filter((page) => !(page.allCustomers && session.limited));
+  const main = el("main", { class: "stack" }, el("p", { class: "quiet" }, "Loading…"));
+  let visiting = new AbortController();
+  /** @type {Page | undefined} */
+  let shown;
+
+  async function visit() {
+    visiting.abort();
+    const { signal } = (visiting = new AbortController());
+    const [, name, query] = /^#\/([a-z]*)\??(.*)$/.exec(location.hash) ?? [];
+    const page = pages.find((candidate) => candidate.name === name) ?? pages[0];
+    for (const link of document.querySelectorAll(".menu a")) link.ariaCurrent = link.id === `menu-${page.under ?? page.name}` ? "page" : null;
+    main.ariaBusy = "true";
+    const content = await page.draw({ params: new URLSearchParams(query), session, signal, reload }).catch((error) => [
+      heading(page.label ?? "Not shown", "", button("Try again", reload, { id: "refresh" })),
+      note("bad", messageOf(error)),
+    ]);
+    if (signal.aborted) return;
+    redraw(main, content);
+    main.ariaBusy = null;
+    const title = document.getElementById("title");
+    document.title = `${title?.textContent} · ${session.pipeline} · eoio`;
+    if (page !== shown) scrollTo(0, 0);
+    // Someone who has begun to type in the search box keeps the focus.
+    const isTyping = document.activeElement?.id === "search" && page.name !== "search";
+    if (shown && !isTyping && (page !== shown || !main.contains(document.activeElement))) title?.focus({ preventScroll: true });
+    shown = page;
+  }
+
+  function reload() {
+    showCounts(session);
+    return visit();
+  }
+
+  hooks.signIn = () => renew(session);
+  redraw(document.body, frame(session, pages, main));
+  addEventListener("hashchange", visit);
+  reload();
+  keepDoing(countsEveryMs, new AbortController().signal, () => showCounts(session));
+}
+
+const session = await enter();
+if (session) start(session);

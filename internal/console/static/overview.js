@@ -1,0 +1,152 @@
+import { keyWords } from "./actions.js";
+import { get, keepDoing, post } from "./api.js";
+import { chart } from "./charts.js";
+import { ask, oneAtATime } from "./dialog.js";
+import { button, el, hash, redraw } from "./dom.js";
+import { eventButton } from "./event.js";
+import { lateAfter, partitionMap } from "./partitions.js";
+import { age, card, field, heading, note, table, tile, twoLines } from "./parts.js";
+import { capital, counted, dateTime, lists, messageOf, number, secondsSince, span } from "./words.js";
+
+/** @import { OpenState, Point, Status, Tone, Visit, Waiting } from "./types.js" */
+
+const refreshMs = 3000;
+const mostWaitingShown = 8;
+/** An order that waits for less than this many seconds is only taking its normal course. */
+const noticeAfter = 10;
+const spans = [["15m", "15 minutes"], ["1h", "1 hour"], ["24h", "24 hours"]];
+
+/** @param {Point[]} points */
+function recentRate(points) {
+  const recent = points.slice(-3);
+  return recent.reduce((sum, point) => sum + point.confirmed / recent.length, 0);
+}
+
+/** @param {Status} status */
+function longestWait(status) {
+  return Math.max(0, ...status.lanes.flatMap((lane) => lane.partitions.map(({ oldest }) => (oldest ? secondsSince(oldest, status.at) : 0))));
+}
+
+/** @param {Status} status */
+const holdUps = (status) =>
+  status.waiting.filter(({ state, since, needsOperator }) => needsOperator || state === "parked" || (since && secondsSince(since, status.at) > noticeAfter));
+
+/** The worst thing that is true. @param {Status} status @param {number} rate @returns {[Tone, string, string]} */
+function verdict(status, rate) {
+  const stopped = status.shards.filter((shard) => shard.phase !== "running" || shard.gaps?.length).length;
+  const waited = longestWait(status);
+  const misconfigured = status.instances.some(({ calls }) => calls.breaker !== "closed" && calls.cause === "misconfigured");
+  if (stopped === status.shards.length) return ["bad", "Orders are not flowing", "No partition is being worked on. New orders wait."];
+  if (status.paused) return ["info", "Sending is paused", "New orders are kept, and go out in order when sending is resumed."];
+  if (misconfigured) return ["bad", "The target system does not let eoio in", "Orders wait safely. Someone has to check the address and the credentials."];
+  if (status.breakerOpen) return ["bad", "The target system is not answering", "Orders wait safely, and go out by themselves when it is back."];
+  if (stopped > 0) return ["warn", "Some orders are not flowing", `No work is done on ${number(stopped)} of ${counted(status.shards.length, "partition")}.`];
+  if (holdUps(status).length > 0) return ["warn", "Some orders are held up", "See below what they wait for."];
+  if (waited > lateAfter) return ["warn", rate > 0 ? "Orders are flowing, but late" : "Orders are not moving", `The oldest has waited ${span(waited)}.`];
+  if (rate === 0 && status.lag === 0) return ["good", "Up to date", "No order is waiting to be sent."];
+  return ["good", "Orders are flowing", "The target system is answering, and nothing is held up."];
+}
+
+/** @param {string} path @param {object} request */
+async function tellEveryPartition(path, request) {
+  /** @type {{shards: {result: string, message: string}[]}} */
+  const { shards } = await post(path, request);
+  const failed = shards.filter(({ result }) => result !== "done");
+  if (failed.length > 0) throw new Error(`Not done for ${number(failed.length)} of ${counted(shards.length, "partition")}: ${failed[0].message}`);
+  return undefined;
+}
+
+function pause() {
+  const lengths = [["", "Until someone resumes"], ["15m", "15 minutes"], ["1h", "1 hour"], ["4h", "4 hours"]];
+  const length = el("select", { id: "length" }, lengths.map(([value, label]) => el("option", { value }, label)));
+  return ask({
+    title: "Pause sending", confirm: "Pause", reason: "optional",
+    content: [el("p", {}, "No more orders go to the target system. Those on their way are finished, and new ones are kept."), field("For how long?", length)],
+    run: (reason) => tellEveryPartition("pause", { reason, for: length.value }),
+  });
+}
+
+const resume = () => ask({
+  title: "Resume sending", confirm: "Resume", reason: "optional",
+  content: el("p", {}, "The waiting orders go to the target system, in order."),
+  run: (reason) => tellEveryPartition("resume", { reason }),
+});
+
+const acceptGap = () => ask({
+  title: "Go on without the missing records", confirm: "Go on without them", reason: "required", danger: true,
+  content: el("p", {}, "Some records vanished before eoio read them. Their orders will not reach the target system unless they are published again."),
+  run: (reason) => tellEveryPartition("accept-gap", { reason }),
+});
+
+/** @param {Visit} visit @param {Status} status @param {number} rate */
+function banner(visit, status, rate) {
+  const [tone, title, text] = verdict(status, rate);
+  const control = (/** @type {string} */ id, /** @type {string} */ label, /** @type {() => Promise<boolean>} */ question) =>
+    button(label, oneAtATime(async () => (await question()) && visit.reload()), { id });
+  const controls = [
+    status.shards.some((shard) => shard.gaps?.length) && control("accept-gap", "Go on without the missing records…", acceptGap),
+    status.paused ? control("switch", "Resume sending…", resume) : control("switch", "Pause sending…", pause),
+  ];
+  return el("section", { class: `verdict ${tone}` },
+    el("div", {}, el("h2", { id: "verdict" }, title), el("p", {}, text)),
+    visit.session.canOperate && el("div", { class: "tools" }, controls));
+}
+
+/** @param {Status} status @param {number} rate */
+function tiles(status, rate) {
+  const open = (/** @type {OpenState} */ state, /** @type {string} */ meaning) =>
+    tile(lists[state].title, number(status[state]), status[state] > 0 ? meaning : "none", { id: `tile-${state}`, href: hash(state), "data-some": status[state] > 0 && state });
+  const lanes = status.lanes.length > 1 && status.lanes.map((lane) => `${lane.name} ${number(lane.lag)}`).join(", ");
+  return el("div", { class: "tiles" },
+    tile("Booked", number(rate), "a second"),
+    tile("Waiting to be sent", number(status.lag), lanes || (status.lag > 0 ? `oldest ${span(longestWait(status))}` : "none")),
+    open("rejected", "for a person"), open("parked", "being tried again"), open("unknown", "not settled yet"));
+}
+
+/** @param {Visit} visit @param {Status} status */
+function obstacles(visit, status) {
+  const all = holdUps(status);
+  if (all.length === 0) return undefined;
+  const named = (/** @type {Waiting} */ { state, key }) =>
+    state === "parked" || state === "rejected" || state === "unknown" ? eventButton(visit, state, key, keyWords(key)) : keyWords(key);
+  return card("What is holding things up",
+    table(all.slice(0, mostWaitingShown), [
+      { name: "Order and version", cell: named },
+      { name: "Customer", cell: (waiting) => waiting.customerId },
+      { name: "Why", kind: "wide", cell: (waiting) => twoLines(capital(waiting.why), waiting.reason) },
+      { name: "Waiting", kind: "number", cell: (waiting) => waiting.since && age(waiting.since, status.at) },
+    ]),
+    all.length > mostWaitingShown && el("p", { class: "quiet small" }, `These have waited longest, out of ${number(status.waitingTotal)}.`));
+}
+
+/** @param {Visit} visit */
+export async function overviewPage(visit) {
+  const chosen = spans.find(([value]) => value === visit.params.get("span"))?.[0] ?? spans[0][0];
+  const content = el("div", { class: "stack" });
+  const trouble = el("div", { class: "optional" });
+  const updated = el("span", { class: "quiet small" });
+  /** @param {string} length @returns {Promise<{points: Point[]}>} */
+  const trend = (length) => get("trend", { span: length }, visit.signal);
+  const update = async () => {
+    const [status, recent, { points }] = await Promise.all([/** @type {Promise<Status>} */ (get("status", {}, visit.signal)), trend("1m"), trend(chosen)]);
+    const rate = recentRate(recent.points);
+    redraw(content,
+      banner(visit, status, rate),
+      status.notices.filter(({ kind }) => kind !== "rejected").map(({ message }) => note("plain", message)),
+      tiles(status, rate),
+      obstacles(visit, status),
+      el("div", { class: "halves" },
+        card("Booked each second", chart(points, "confirmed", "a second")), card("Waiting to be sent", chart(points, "lag", "waiting"))),
+      partitionMap(status));
+    updated.textContent = `As of ${dateTime(status.at)}`;
+    content.classList.remove("outdated");
+    redraw(trouble);
+  };
+  await update();
+  keepDoing(refreshMs, visit.signal, () => update().catch((error) => {
+    content.classList.add("outdated");
+    redraw(trouble, note("bad", `These figures are out of date. ${messageOf(error)}`));
+  }));
+  const choices = spans.map(([value, label]) => el("a", { id: `span-${value}`, href: hash("overview", { span: value }), "aria-current": value === chosen && "true" }, label));
+  return [heading("Overview", "", updated, el("nav", { class: "segments", "aria-label": "Length of the charts" }, choices)), trouble, content];
+}

@@ -1,0 +1,49 @@
+// The overview's map of partitions, by the instance that owns them.
+
+import { el } from "./dom.js";
+import { badge, card, twoLines } from "./parts.js";
+import { capital, counted, number, secondsSince } from "./words.js";
+
+/** @import { Instance, Shard, Status, Tone } from "./types.js" */
+
+/** A record that has waited this many seconds counts as late. */
+export const lateAfter = 60;
+
+/** @param {Shard} shard @param {Status} status */
+function cell(shard, status) {
+  const partitions = status.lanes.flatMap((lane) => lane.partitions.filter(({ partition }) => partition === shard.shard));
+  const lag = partitions.reduce((sum, partition) => sum + partition.lag, 0);
+  const late = partitions.some(({ oldest }) => oldest && secondsSince(oldest, status.at) > lateAfter);
+  /** @type {[unknown, Tone, string][]} */
+  const conditions = [
+    [shard.phase === "unowned", "bad", "No owner"],
+    [shard.gaps?.length, "bad", "Stopped"],
+    [shard.phase === "failing", "bad", "Failing"],
+    [shard.phase !== "running", "info", capital(shard.phase)],
+    [shard.paused, "info", "Paused"],
+    [shard.parked > 0 || status.waiting.some((waiting) => waiting.shard === shard.shard && waiting.needsOperator), "warn", "Held up"],
+    [late, "warn", "Behind"],
+  ];
+  const [, tone, word] = conditions.find(([holds]) => holds) ?? [true, "good", "OK"];
+  const title = `Partition ${shard.shard}: ${number(lag)} waiting, ${number(shard.parked)} parked, ${number(shard.unknown)} unknown, ${number(shard.rejected)} rejected`;
+  return el("li", { class: tone, title }, el("strong", {}, String(shard.shard)), el("span", {}, word), el("span", { class: "lag" }, `${number(lag)} waiting`));
+}
+
+/** @param {Instance["calls"]} calls */
+function breakerBadge({ breaker }) {
+  if (breaker === "open") return badge("bad", "Breaker open: not calling");
+  return breaker === "probing" ? badge("warn", "Breaker open: testing") : badge("good", "Breaker closed");
+}
+
+/** @param {Status} status */
+export function partitionMap(status) {
+  const row = (/** @type {HTMLElement} */ owner, /** @type {Shard[]} */ shards) =>
+    el("div", { class: "owner" }, owner, el("ul", { class: "partitions" }, shards.map((shard) => cell(shard, status))));
+  const unowned = status.shards.filter((shard) => !shard.owner);
+  return card("Partitions and their owners",
+    status.instances.map(({ instance, calls }) => {
+      const owner = el("div", {}, twoLines(el("strong", {}, instance), `${number(calls.inFlight)} of ${counted(calls.slots, "call")} in use`), breakerBadge(calls));
+      return row(owner, status.shards.filter((shard) => shard.owner === instance));
+    }),
+    unowned.length > 0 && row(el("strong", {}, "No owner"), unowned));
+}

@@ -1,0 +1,69 @@
+// The shapes of the API's answers, as far as the pages use them. /openapi.yaml has them in full.
+
+/** @typedef {"parked" | "rejected" | "unknown"} OpenState */
+/** @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone */
+/** @typedef {{pipeline: string, name: string, canOperate: boolean, limited: boolean, canSignOut: boolean, canSearchCustomers: boolean}} Session */
+
+/**
+ * What a page is given. The signal ends when the person leaves it.
+ * @typedef {{params: URLSearchParams, session: Session, signal: AbortSignal, reload: () => Promise<void>}} Visit
+ */
+
+/** @typedef {{key: string, resubmits: number, claim?: string}} Seen */
+/** @typedef {{at: string, class: string, status?: number, reason?: string}} Attempt */
+/**
+ * @typedef {object} Outcome
+ * @property {string} key
+ * @property {string} state
+ * @property {string} customerId
+ * @property {string} orderId
+ * @property {number | string} eventVersion
+ * @property {string} at
+ * @property {string} [status]
+ * @property {string} [amount]
+ * @property {string} [currency]
+ * @property {string} [document]
+ * @property {string} [reason]
+ * @property {string} [class]
+ * @property {string} [by]
+ */
+/**
+ * @typedef {Omit<Outcome, "at" | "state"> & Seen &
+ *   {state: OpenState, since: string, written: string, failures: number, attempts?: Attempt[], correlationId?: string}} Letter
+ */
+/** @typedef {Letter & {body: string | {base64: string}, indented?: string}} Shown */
+/** @typedef {{id: string, class: string, reason: string, count: number, oldest: string}} Group */
+/** @typedef {{total: number, events: Letter[], groups: Group[], groupsTotal: number}} OpenList */
+/** @typedef {{key: string, result: string, state: string, message: string, then?: {state: string, document?: string, reason?: string}}} Acted */
+/**
+ * @typedef {{at: string, actor: string, action: string, reason?: string, shard: number, key?: string,
+ *   customerId?: string, orderId?: string, before: string, after: string, detail?: string}} AuditEntry
+ */
+
+/** @typedef {{parked: number, rejected: number, unknown: number}} OpenCounts */
+/** @typedef {OpenCounts & {shard: number, owner?: string, phase: string, paused?: boolean, gaps?: object[]}} Shard */
+/** @typedef {{instance: string, shards: number[], calls: {inFlight: number, slots: number, breaker: string, cause?: string}}} Instance */
+/** @typedef {{name: string, lag: number, partitions: {partition: number, lag: number, oldest?: string}[]}} Lane */
+/** @typedef {{shard: number, key: string, customerId?: string, state: string, reason?: string, since?: string, why: string, needsOperator?: boolean}} Waiting */
+/**
+ * @typedef {OpenCounts & {at: string, lag: number, paused: boolean, breakerOpen: boolean, instances: Instance[], lanes: Lane[],
+ *   shards: Shard[], notices: {kind: string, message: string}[], waiting: Waiting[], waitingTotal: number}} Status
+ */
+/** @typedef {{at: string, confirmed: number, lag: number}} Point */
+
+/** @typedef {{orders: number, amount: string}} Sum */
+/** @typedef {{currency: string, source: Sum, confirmed: Sum, target: Sum, explained: string, difference: string}} Total */
+/**
+ * @typedef {{kind: string, key: string, customerId?: string, orderId?: string, amount?: string, currency?: string,
+ *   targetAmount?: string, targetCurrency?: string, documents?: string[], detail: string}} Entry
+ */
+/**
+ * @typedef {{id: string, from: string, to: string, at: string, scheduled: boolean, against: string, variance: boolean,
+ *   counts: Record<string, number>, totals: Total[], findings: Entry[], notes: Entry[], omitted: number, warnings: string[]}} Report
+ */
+/**
+ * @typedef {{name: string, state: string, lagRecords: number, lagSeconds: number, failingCustomers: number,
+ *   failure?: string, disabledReason?: string, compactionRisk: boolean}} Webhook
+ */
+
+export {};

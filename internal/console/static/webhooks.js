@@ -1,0 +1,65 @@
+import { get, post } from "./api.js";
+import { ask, oneAtATime } from "./dialog.js";
+import { button, el } from "./dom.js";
+import { badge, card, download, empty, field, heading, note, table, timeInput, twoLines } from "./parts.js";
+import { counted, number, span } from "./words.js";
+
+/** @import { Tone, Visit, Webhook } from "./types.js" */
+
+/** @type {Record<string, [Tone, string]>} */
+const conditions = {
+  new: ["plain", "Not started"], active: ["good", "Delivering"], failing: ["warn", "Failing"], stopped: ["bad", "Not running"], disabled: ["plain", "Turned off"],
+};
+
+/** @param {Webhook} endpoint @param {object} request @returns {Promise<{records?: number}>} */
+const change = (endpoint, request) => post(`webhooks/${encodeURIComponent(endpoint.name)}/actions`, request);
+
+/** @param {Webhook} endpoint */
+function turn(endpoint) {
+  const on = endpoint.state === "disabled";
+  return ask({
+    title: `Turn ${endpoint.name} ${on ? "on" : "off"}`, confirm: on ? "Turn on" : "Turn off", reason: "optional",
+    content: el("p", {}, on ? "It gets what it has missed, and then goes on." : "It gets no more notifications, and keeps its place for when it is turned on."),
+    run: async (reason) => void (await change(endpoint, { action: on ? "enable" : "disable", reason })),
+  });
+}
+
+/** @param {Webhook} endpoint */
+function redeliver(endpoint) {
+  const from = timeInput("from", new Date(Date.now() - 3600_000));
+  return ask({
+    title: `Notify ${endpoint.name} again`, confirm: "Send again", reason: "optional",
+    content: [el("p", {}, "The notifications go out again with the same ids, and the endpoint is turned on. No order is sent again."), field("Starting from", from)],
+    run: async (reason) => {
+      const { records = 0 } = await change(endpoint, { action: "redeliver", from: new Date(from.value), reason });
+      return note("good", `Up to ${counted(records, "notification")} will be sent again.`);
+    },
+  });
+}
+
+/** @param {Webhook} endpoint */
+function problem({ disabledReason, failure, failingCustomers, compactionRisk }) {
+  const extent = [failingCustomers > 0 && `Affects ${counted(failingCustomers, "customer")}.`, compactionRisk && "It is so far behind that it may soon miss changes."];
+  return twoLines(disabledReason ?? failure, extent.filter(Boolean).join(" "));
+}
+
+/** @param {Visit} visit */
+export async function webhooksPage({ session, signal, reload }) {
+  /** @type {{webhooks: Webhook[]}} */
+  const { webhooks } = await get("webhooks", {}, signal);
+  const top = heading("Webhooks", "Other systems that are told what became of each order.",
+    webhooks.length > 0 && [button("Refresh", reload, { id: "refresh" }), download("webhooks")]);
+  if (webhooks.length === 0) return [top, card("", empty("No webhooks", "An administrator can add them under “webhooks” in the configuration."))];
+  const control = (/** @type {Webhook} */ endpoint, /** @type {string} */ label, /** @type {typeof turn} */ question) =>
+    button(label, oneAtATime(async () => (await question(endpoint)) && reload()), { id: `${question.name}-${endpoint.name}` });
+  const controls = (/** @type {Webhook} */ endpoint) =>
+    el("div", { class: "tools" }, control(endpoint, endpoint.state === "disabled" ? "Turn on…" : "Turn off…", turn), control(endpoint, "Send again…", redeliver));
+  /** @type {import("./parts.js").Column<Webhook>[]} */
+  const columns = [
+    { name: "Endpoint", cell: (endpoint) => el("strong", {}, endpoint.name) },
+    { name: "State", kind: "tight", cell: (endpoint) => badge(...(conditions[endpoint.state] ?? ["plain", endpoint.state])) },
+    { name: "Behind by", kind: "number", cell: ({ lagSeconds, lagRecords }) => (lagSeconds > 0 ? twoLines(span(lagSeconds), `up to ${number(lagRecords)} to send`) : "Up to date") },
+    { name: "Problem", kind: "wide", cell: problem },
+  ];
+  return [top, card("", table(webhooks, session.canOperate ? [...columns, { name: "Actions", kind: "tight", cell: controls }] : columns))];
+}

@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/eoio/eoio/internal/event"
+	"github.com/eoio/eoio/internal/shard"
+)
+
+// Seen is an open event as a person saw it. An action on it is refused once the event has changed.
+type Seen struct {
+	Key       string `json:"key"`
+	Resubmits int    `json:"resubmits"`
+	Claim     uint64 `json:"claim,omitempty,string"`
+}
+
+// Seen returns what an action has to carry.
+func (l Letter) Seen() Seen { return Seen{l.Key, l.Resubmits, l.Claim} }
+
+// Selects applies the filter to a letter that is already at hand.
+func (f Filter) Selects(letter Letter) bool {
+	return f.matches(shard.Open{Event: event.Event{CustomerID: letter.CustomerID}, Class: letter.Class, Reason: letter.Reason, Since: letter.Since})
+}
+
+// ActOnSeen is Act for the events that a person has picked, in place of act's Key and Filter. current holds the letters
+// in act.State that the person may act on, in the order written. The results are in that order, with the refusals first.
+func (o *Operator) ActOnSeen(ctx context.Context, act Act, picked []Seen, current []Letter) ([]Acted, error) {
+	if len(picked) != 1 && (act.Body != nil || act.Document != "") {
+		return nil, errors.New("a body or a document belongs to one event")
+	}
+	letters, refused := stillAsSeen(act.State, picked, current)
+	results := make([]Acted, len(letters))
+	for i, letter := range letters {
+		results[i] = Acted{Key: letter.Key, Result: Planned, State: letter.State, Message: letter.Reason}
+	}
+	if act.DryRun || len(letters) == 0 {
+		return append(refused, results...), nil
+	}
+	before, err := o.Cluster.EndOffsets(ctx, o.Names().Outcomes())
+	if err != nil {
+		return nil, fmt.Errorf("nothing was done: %w", err)
+	}
+	answers, err := o.sendAbout(ctx, act, letters)
+	if answers == nil {
+		return nil, err
+	}
+	for i, answer := range answers {
+		results[i] = Acted{Key: results[i].Key, Result: answer.Result, State: cmp.Or(answer.State, act.State), Message: answer.Message}
+	}
+	if err == nil && act.Follow > 0 {
+		o.follow(ctx, act, before, results)
+	}
+	return append(refused, results...), err
+}
+
+func stillAsSeen(state event.State, picked []Seen, current []Letter) (letters []Letter, refused []Acted) {
+	refused = []Acted{}
+	wanted := make(map[string]Seen, len(picked))
+	for _, seen := range picked {
+		wanted[seen.Key] = seen
+	}
+	for _, letter := range current {
+		seen, found := wanted[letter.Key]
+		delete(wanted, letter.Key)
+		if found && seen == letter.Seen() {
+			letters = append(letters, letter)
+		} else if found {
+			refused = append(refused, Acted{Key: letter.Key, Result: Refused, State: state, Message: "it has been sent again since: look at it again"})
+		}
+	}
+	for _, seen := range picked {
+		if _, gone := wanted[seen.Key]; gone {
+			delete(wanted, seen.Key)
+			refused = append(refused, Acted{Key: seen.Key, Result: Refused, Message: fmt.Sprintf("it is not %s: it has been dealt with already", state)})
+		}
+	}
+	return letters, refused
+}
