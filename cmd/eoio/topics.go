@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/internal/kafka"
@@ -16,14 +17,39 @@ func init() {
 	register("topics check", 20, "Check the topics and change nothing. Exits 1 if they are not safe to use.", &topicsCheckCommand{})
 }
 
-type topicsCreateCommand struct{}
+type topicsCreateCommand struct {
+	Print             bool   `help:"Create nothing and ask no broker: list the topics, settings and ACLs to ask a Kafka team for."`
+	Script            bool   `help:"With --print: write the list as a shell script of kafka-topics.sh and kafka-acls.sh commands."`
+	Principal         string `placeholder:"User:NAME" help:"With --print: the service's principal (default the login in kafka.sasl, or User:eoio)."`
+	OperatorPrincipal string `placeholder:"User:NAME" help:"With --print: the operators' principal (default the service's)."`
+}
+
+func (c *topicsCreateCommand) Validate() error {
+	if !c.Print && *c != (topicsCreateCommand{}) {
+		return errors.New("--script, --principal and --operator-principal need --print")
+	}
+	for _, principal := range []string{c.Principal, c.OperatorPrincipal} {
+		if kind, name, _ := strings.Cut(principal, ":"); principal != "" && (kind == "" || name == "" || harmless(principal) != principal) {
+			return fmt.Errorf("%q is not a principal: write its type and name, such as User:eoio", principal)
+		}
+	}
+	return nil
+}
 
 func (*topicsCreateCommand) Help() string {
 	return `It is safe to run again, and while instances run. A lane that exists already sets the number of partitions.
-If one of eoio's own topics is too small for the largest event of a lane, its max.message.bytes is raised.`
+If one of eoio's own topics is too small for the largest event of a lane, its max.message.bytes is raised.
+
+Examples:
+
+    eoio topics create --print
+    eoio topics create --print --script --operator-principal User:ops > kafka-setup.sh`
 }
 
-func (*topicsCreateCommand) Run(ctx context.Context, a *app) error {
+func (c *topicsCreateCommand) Run(ctx context.Context, a *app) error {
+	if c.Print {
+		return c.print(a)
+	}
 	return a.reportOnTopics(ctx, topics.Create)
 }
 
