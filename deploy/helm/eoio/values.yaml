@@ -7,7 +7,7 @@ imagePullSecrets: []
 
 replicas: 2
 
-# eoio.yaml. It needs kafka.brokers, target.url, and api.tokens or api.allow_anonymous.
+# eoio.yaml. It needs kafka.brokers, target.url, and one of api.tokens, api.trusted_proxy and api.allow_anonymous.
 # The chart sets state_dir, listen, api.probe_listen and kafka.instance_id.
 # It goes into a ConfigMap, so write secrets as ${VAR} or as files of secretName.
 config:

@@ -18,8 +18,8 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{- $config := deepCopy .Values.config -}}
 {{- $_ := required "config.kafka.brokers is required, such as [kafka:9092]" $config.kafka.brokers -}}
 {{- $_ := required "config.target.url is required" $config.target.url -}}
-{{- if not (or $config.api.tokens $config.api.allow_anonymous) -}}
-  {{- fail "the API listens beyond loopback: set config.api.tokens, or config.api.allow_anonymous if a proxy controls access" -}}
+{{- if not (or $config.api.tokens $config.api.trusted_proxy $config.api.allow_anonymous) -}}
+  {{- fail "the API listens beyond loopback: set config.api.tokens or config.api.trusted_proxy, or config.api.allow_anonymous if a proxy controls access" -}}
 {{- end -}}
 {{- $_ := set $config "state_dir" "/var/lib/eoio/state" -}}
 {{- $_ := set $config "listen" ":8080" -}}
