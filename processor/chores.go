@@ -81,9 +81,7 @@ func (t *tenure) publishOffsets() {
 			offsets[r.Source] = min(r.next, r.position)
 		}
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.offsets = offsets
+	t.setGroupOffsets(offsets)
 }
 
 // scan looks through the local copy, away from the machine's goroutine, for expired orders and the oldest open events.

@@ -1,10 +1,13 @@
 package processor
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,27 +22,24 @@ const (
 	// A source is paused once it has bufferBytes waiting, until its reader takes them.
 	bufferBytes         = 256 << 10
 	fetchPartitionBytes = 256 << 10
-	// recordOverhead stands for the memory of a record besides its value.
+	// recordOverhead stands for the memory of a record besides its bytes.
 	recordOverhead = 256
 	// A resumed partition is not fetched until the fetch under way returns.
-	fetchMaxWait  = 100 * time.Millisecond
-	warnAtMostPer = 10 * time.Second
+	fetchMaxWait = 100 * time.Millisecond
 )
 
 // feed fetches for all shards with one client. It never waits for a shard, so commands never wait behind records.
 type feed struct {
 	client *kgo.Client
-	log    *slog.Logger
+	log    *sparingLog
 
 	mu sync.Mutex
-	// changes holds the subscriptions to start, and nil for a source to drop. They are applied between two polls,
-	// so that records fetched for one subscription cannot reach the next.
-	changes   map[shard.Source]*subscription
+	// wanted becomes active between two polls, so that records fetched for one subscription cannot reach the next.
+	wanted    map[shard.Source]*subscription
 	interrupt context.CancelFunc
 
-	// Only run uses these.
-	active   map[shard.Source]*subscription
-	warnedAt time.Time
+	// Only run uses active.
+	active map[shard.Source]*subscription
 }
 
 // subscription buffers one source's records for one reader.
@@ -48,6 +48,8 @@ type subscription struct {
 	source shard.Source
 	from   int64
 	wake   func()
+	// begun is set by the first records. Only the feed's run uses it.
+	begun bool
 
 	mu      sync.Mutex
 	records []*kgo.Record
@@ -63,20 +65,24 @@ func newFeed(cluster *kafka.Cluster, log *slog.Logger) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &feed{client: client, log: log, changes: map[shard.Source]*subscription{}, active: map[shard.Source]*subscription{}}, nil
+	return &feed{client: client, log: newSparingLog(log, 1), wanted: map[shard.Source]*subscription{}, interrupt: func() {}}, nil
 }
 
 func (f *feed) subscribe(source shard.Source, from int64, wake func()) *subscription {
 	sub := &subscription{feed: f, source: source, from: from, wake: wake}
-	f.change(source, sub)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.wanted[source] = sub
+	f.interrupt()
 	return sub
 }
 
-func (f *feed) change(source shard.Source, sub *subscription) {
+// unsubscribe leaves a later subscription to the same source alone: a growth passes sources from shard to shard.
+func (f *feed) unsubscribe(sub *subscription) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.changes[source] = sub
-	if f.interrupt != nil {
+	if f.wanted[sub.source] == sub {
+		delete(f.wanted, sub.source)
 		f.interrupt()
 	}
 }
@@ -85,10 +91,10 @@ func (f *feed) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		polling, interrupt := context.WithCancel(ctx)
 		f.mu.Lock()
-		changes := f.changes
-		f.changes, f.interrupt = map[shard.Source]*subscription{}, interrupt
+		wanted := maps.Clone(f.wanted)
+		f.interrupt = interrupt
 		f.mu.Unlock()
-		f.apply(changes)
+		f.activate(wanted)
 		for polling.Err() == nil {
 			f.client.PollFetches(polling).EachPartition(f.deliver)
 		}
@@ -96,23 +102,24 @@ func (f *feed) run(ctx context.Context) {
 	}
 }
 
-func (f *feed) apply(changes map[shard.Source]*subscription) {
+func (f *feed) activate(wanted map[shard.Source]*subscription) {
 	removed := map[string][]int32{}
-	added := map[string]map[int32]kgo.Offset{}
-	for source, sub := range changes {
-		if f.active[source] != nil {
+	for source, sub := range f.active {
+		if wanted[source] != sub {
 			removed[source.Topic] = append(removed[source.Topic], source.Partition)
-			delete(f.active, source)
 		}
-		if sub == nil {
+	}
+	added := map[string]map[int32]kgo.Offset{}
+	for source, sub := range wanted {
+		if f.active[source] == sub {
 			continue
 		}
-		f.active[source] = sub
 		if added[source.Topic] == nil {
 			added[source.Topic] = map[int32]kgo.Offset{}
 		}
 		added[source.Topic][source.Partition] = kgo.NoResetOffset().At(sub.from)
 	}
+	f.active = wanted
 	if len(removed) > 0 {
 		f.client.RemoveConsumePartitions(removed)
 		// A pause would outlive the subscription.
@@ -126,17 +133,23 @@ func (f *feed) apply(changes map[shard.Source]*subscription) {
 func (f *feed) deliver(fetched kgo.FetchTopicPartition) {
 	sub := f.active[shard.Source{Topic: fetched.Topic, Partition: fetched.Partition}]
 	var lost *kgo.ErrDataLoss
+	// After this error the client never fetches the partition again.
+	var tooLarge *kgo.ErrDecompressTooLarge
 	err := fetched.Err
+	if sub != nil && !sub.begun && len(fetched.Records) > 0 {
+		sub.begun = true
+		if sub.from < min(fetched.LogStartOffset, fetched.Records[0].Offset) {
+			// For a partition that its metadata lacks, the client moves the offset into range without a word.
+			fetched.Records, err = nil, kerr.OffsetOutOfRange
+		}
+	}
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		err = nil
-	case errors.Is(err, kerr.OffsetOutOfRange) || errors.As(err, &lost) || refusedAccess(err):
+	case errors.Is(err, kerr.OffsetOutOfRange) || errors.As(err, &lost) || errors.As(err, &tooLarge) || refusedAccess(err):
 		err = fmt.Errorf("reading %s partition %d: %w", fetched.Topic, fetched.Partition, err)
 	default:
-		if time.Since(f.warnedAt) > warnAtMostPer {
-			f.warnedAt = time.Now()
-			f.log.Warn("fetching failed, and is tried again", "topic", fetched.Topic, "error", kafka.Explain(err))
-		}
+		f.log.warn("fetching failed, and is tried again", "topic", fetched.Topic, "partition", fetched.Partition, "error", kafka.Explain(err))
 		err = nil
 	}
 	if sub != nil && (len(fetched.Records) > 0 || err != nil) {
@@ -154,7 +167,7 @@ func (s *subscription) add(records []*kgo.Record, err error) {
 	if s.err == nil && !s.closed {
 		s.records, s.err = append(s.records, records...), err
 		for _, record := range records {
-			s.bytes += len(record.Value) + recordOverhead
+			s.bytes += detach(record) + recordOverhead
 		}
 		s.wake()
 	}
@@ -162,6 +175,17 @@ func (s *subscription) add(records []*kgo.Record, err error) {
 		s.paused = true
 		s.feed.client.PauseFetchPartitions(s.partitions())
 	}
+}
+
+// detach gives a record bytes of its own, and counts them. As fetched they are part of a response for all partitions,
+// so each record that waits in a stuck shard would keep megabytes alive.
+func detach(record *kgo.Record) (size int) {
+	record.Key, record.Value = bytes.Clone(record.Key), bytes.Clone(record.Value)
+	for i, header := range record.Headers {
+		record.Headers[i] = kgo.RecordHeader{Key: strings.Clone(header.Key), Value: bytes.Clone(header.Value)}
+		size += len(header.Key) + len(header.Value)
+	}
+	return size + len(record.Key) + len(record.Value)
 }
 
 // take moves the buffered records to the reader, which calls it again only when it has used them up.
@@ -185,5 +209,5 @@ func (s *subscription) close() {
 	s.mu.Lock()
 	s.closed, s.records = true, nil
 	s.mu.Unlock()
-	s.feed.change(s.source, nil)
+	s.feed.unsubscribe(s)
 }

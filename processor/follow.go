@@ -25,6 +25,8 @@ func (g *group) followPositions(ctx context.Context) {
 			g.session.log.Info("ready", "shards", len(owners))
 		}
 		g.follow(ctx, owners)
+		// The client keeps every error of the group until it is polled. A nil context is its way to say "do not wait".
+		g.client.PollFetches(nil) //nolint:staticcheck // See above.
 	}
 }
 

@@ -23,12 +23,15 @@ const (
 	followEvery = 250 * time.Millisecond
 	// requestTimeout bounds requests to the group's coordinator.
 	requestTimeout = 5 * time.Second
+	leaveTimeout   = 2 * time.Second
 )
 
 // group is the membership of the consumer group. Its client decides who owns what and never fetches.
 type group struct {
 	session *session
 	client  *kgo.Client
+	// abort ends the client's requests. Closing alone would wait for a join, which lasts as long as the slowest member.
+	abort context.CancelFunc
 
 	mu       sync.Mutex
 	assigned map[shard.Source]struct{}
@@ -46,7 +49,9 @@ func joinGroup(s *session) (*group, error) {
 	g := &group{session: s, assigned: map[shard.Source]struct{}{}, owners: map[int32]*owner{}}
 	settings := s.settings
 	sessionTimeout := time.Duration(settings.Kafka.SessionTimeout)
+	ctx, abort := context.WithCancel(context.Background())
 	options := []kgo.Opt{
+		kgo.WithContext(ctx),
 		kgo.ConsumerGroup(settings.Name),
 		kgo.ConsumeTopics(settings.LaneTopics()...),
 		kgo.Balancers(balance.New(settings.Target.MaxInFlight, func() int32 { return s.topology.Load().layout.Partitions })),
@@ -63,15 +68,16 @@ func joinGroup(s *session) (*group, error) {
 	if id := settings.Kafka.InstanceID; id != "" {
 		options = append(options, kgo.InstanceID(id))
 	}
-	// The callbacks may run before NewClient returns, and they need the client and the session's group.
+	// The callbacks may run before NewClient returns, and they need the client.
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	client, err := s.cluster.NewClient(options...)
 	if err != nil {
+		abort()
 		return nil, err
 	}
 	client.PauseFetchTopics(settings.LaneTopics()...)
-	g.client = client
+	g.client, g.abort = client, abort
 	return g, nil
 }
 
@@ -122,22 +128,24 @@ func (g *group) startOwners() {
 	}
 }
 
-// release returns the owners of the shards of which nothing is assigned any more.
+// release returns the owners of the removed shards. That includes those which leave is already handing over,
+// because the next owner must not fence them while their calls are in flight.
 func (g *group) release(removed map[string][]int32) []*owner {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	gone := map[int32]bool{}
 	for topic, partitions := range removed {
 		for _, partition := range partitions {
 			delete(g.assigned, shard.Source{Topic: topic, Partition: partition})
+			gone[partition] = true
 		}
 	}
-	kept := map[int32]bool{}
 	for source := range g.assigned {
-		kept[source.Partition] = !g.leaving
+		delete(gone, source.Partition)
 	}
 	var released []*owner
-	for number, o := range g.owners {
-		if !o.released && !kept[number] {
+	for number := range gone {
+		if o := g.owners[number]; o != nil {
 			o.released = true
 			released = append(released, o)
 		}
@@ -150,20 +158,25 @@ func (g *group) onRevoked(_ context.Context, _ *kgo.Client, revoked map[string][
 }
 
 func (g *group) handOver(owners []*owner) {
+	if len(owners) == 0 {
+		return
+	}
 	for _, o := range owners {
 		o.handOver()
 	}
 	for _, o := range owners {
 		<-o.done
 	}
-	if len(owners) > 0 {
-		g.follow(context.Background(), owners)
+	g.follow(context.Background(), owners)
+	for _, o := range owners {
+		// A later commit of these would set the next owner's offsets back.
+		o.setGroupOffsets(nil)
 	}
 }
 
 func (g *group) onLost(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
 	for _, o := range g.release(lost) {
-		o.log.Warn("the group has given this shard to another member")
+		o.log.Warn("stopping, because the membership of the consumer group was lost")
 		o.lose()
 	}
 }
@@ -172,17 +185,38 @@ func (g *group) leave() {
 	g.mu.Lock()
 	g.leaving = true
 	all := slices.Collect(maps.Values(g.owners))
-	g.mu.Unlock()
-	g.handOver(g.release(nil))
 	for _, o := range all {
-		<-o.done
+		o.released = true
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	g.mu.Unlock()
+	g.handOver(all)
+
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
-	if err := g.client.LeaveGroupContext(ctx); err != nil {
+	err := g.client.LeaveGroupContext(ctx)
+	member, _ := g.client.GroupMetadata()
+	g.abort()
+	g.client.Close()
+	if errors.Is(err, context.DeadlineExceeded) && member != "" && g.session.settings.Kafka.InstanceID == "" {
+		err = g.removeMember(member)
+	}
+	if err != nil {
 		g.session.log.Warn("leaving the consumer group failed: the others take over after the session timeout", "error", err)
 	}
-	g.client.Close()
+}
+
+// removeMember is for a client that was in the middle of a join, and so never said that it leaves.
+func (g *group) removeMember(member string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+	defer cancel()
+	request := kmsg.NewPtrLeaveGroupRequest()
+	request.Group, request.MemberID = g.session.settings.Name, member
+	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: member}}
+	response, err := request.RequestWith(ctx, g.session.cluster.Client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
 }
 
 func (g *group) topologyChanged(moreShards bool) {

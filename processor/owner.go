@@ -59,9 +59,15 @@ func startOwner(g *group, number int32, previous *owner) *owner {
 		defer o.lose()
 		if previous != nil {
 			<-previous.done
-			o.memory = previous.memory
+			o.memory, o.unrecorded = previous.memory, previous.unrecorded
 		}
+		o.log.Info("taking the shard over")
 		o.run()
+		if o.owning.Err() != nil {
+			// The shard may have another owner already, whose offsets these would set back.
+			o.setGroupOffsets(nil)
+		}
+		o.log.Info("gave the shard up")
 	}()
 	return o
 }
@@ -187,6 +193,12 @@ func (o *owner) status() status.Shard {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.report
+}
+
+func (o *owner) setGroupOffsets(offsets map[shard.Source]int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.offsets = offsets
 }
 
 func (o *owner) groupOffsets() map[shard.Source]int64 {

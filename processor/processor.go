@@ -40,6 +40,7 @@ type Processor struct {
 	settings  *config.Config
 	options   Options
 	log       *slog.Logger
+	eventLog  eventLog
 	parser    *event.Parser
 	target    caller
 	hasLookup bool
@@ -71,6 +72,7 @@ func newProcessor(settings *config.Config, options Options, target caller, hasLo
 		settings: settings, options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		parser: parser, target: target, hasLookup: hasLookup,
 	}
+	p.eventLog = newEventLog(p.log)
 	p.gate = newSharedGate(settings, p.log)
 	p.metrics = newMetrics(p)
 	if options.Metrics != nil {
@@ -108,7 +110,7 @@ func (p *Processor) runSessions(ctx context.Context, store *statestore.Store) er
 		}
 		err = p.runSession(ctx, cluster, store)
 		cluster.Close()
-		if !errors.Is(err, errLaneReplaced) {
+		if !errors.Is(err, errTopicReplaced) {
 			return err
 		}
 		p.log.Warn("reconnecting", "cause", err)

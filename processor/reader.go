@@ -30,7 +30,11 @@ type reader struct {
 }
 
 // bounds are the offsets that a source has, and the group's offset, which is negative if there is none.
-type bounds struct{ start, end, group int64 }
+type bounds struct {
+	start, end, group int64
+	// truncated says that a new leader lacks records that were read, so that their offsets now belong to others.
+	truncated bool
+}
 
 func (t *tenure) boundsOf(ctx context.Context, source shard.Source) (bounds, error) {
 	cluster := t.session.cluster
@@ -74,10 +78,11 @@ func (t *tenure) placeFeeds(ctx context.Context, feeds []shard.Feed, progress sh
 }
 
 // firstOffset is where a new pipeline begins. A group that has offsets has had another consumer, or another ledger.
+// If records have vanished since that offset, the shard finds the gap there.
 func (t *tenure) firstOffset(ctx context.Context, source shard.Source, b bounds) (int64, error) {
 	start := t.session.settings.Start
 	switch {
-	case b.group >= b.start && b.group <= b.end:
+	case b.group >= 0 && b.group <= b.end:
 		t.log.Warn("the ledger is new, so reading begins at the group's offset", "topic", source.Topic, "offset", b.group)
 		return b.group, nil
 	case start.Latest:
@@ -108,7 +113,7 @@ func (t *tenure) openReader(feed shard.Feed, b bounds) *reader {
 func (r *reader) resume(from int64, b bounds) {
 	t := r.tenure
 	next, topicID := t.machine.Next(r.Source)
-	replaced := topicID != r.TopicID || next > b.end
+	replaced := topicID != r.TopicID || next > b.end || b.truncated
 	if !replaced && next >= b.start {
 		r.seek(max(from, b.start))
 		return
@@ -180,21 +185,23 @@ func (r *reader) refill() bool {
 		return false
 	}
 	var err error
-	switch r.records, err = r.subscription.take(); {
-	case errors.Is(err, kerr.OffsetOutOfRange):
+	r.records, err = r.subscription.take()
+	switch _, truncated := errors.AsType[*kgo.ErrDataLoss](err); {
+	case truncated || errors.Is(err, kerr.OffsetOutOfRange):
 		r.close()
-		r.inspect()
+		r.inspect(truncated)
 	case err != nil:
 		r.tenure.fail(err)
 	}
 	return len(r.records) > 0
 }
 
-// inspect finds out why an offset is out of range.
-func (r *reader) inspect() {
+// inspect finds out what is left of a source that cannot be read on from where it was.
+func (r *reader) inspect(truncated bool) {
 	t := r.tenure
 	t.tasks.Go(func() {
 		b, err := t.boundsOf(t.background, r.Source)
+		b.truncated = truncated
 		t.mailbox.post(func(time.Time) {
 			switch {
 			case t.background.Err() != nil:

@@ -17,11 +17,15 @@ type resolver struct {
 	// turns bounds the lookups at once, which are reads and do not count as calls.
 	turns     chan struct{}
 	witnesses witnesses
+	log       *sparingLog
 }
 
 func newResolver(s *session) *resolver {
 	const maxLookups = 16
-	return &resolver{session: s, turns: make(chan struct{}, min(s.settings.Target.MaxInFlight, maxLookups))}
+	return &resolver{
+		session: s, turns: make(chan struct{}, min(s.settings.Target.MaxInFlight, maxLookups)),
+		witnesses: witnesses{loading: make(chan struct{}, 1)}, log: newSparingLog(s.log, 1),
+	}
 }
 
 func (r *resolver) find(ctx context.Context, lookup shard.Lookup) event.Finding {
@@ -45,6 +49,13 @@ func (r *resolver) find(ctx context.Context, lookup shard.Lookup) event.Finding 
 		finding = r.checkFound(ctx, lookup, request, finding)
 	case finding.Presence == event.Absent && lookup.Decisive:
 		finding = r.checkAbsent(ctx, lookup)
+	}
+	if ctx.Err() != nil {
+		return event.Finding{}
+	}
+	if finding.Presence == event.LookupFailed {
+		// The reason can quote the target.
+		r.log.warn(`a lookup failed or cannot be believed: "eoio status" says why`, "key", lookup.Request.Event.Key())
 	}
 	r.session.metrics.observeLookup(finding)
 	return finding

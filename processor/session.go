@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/eoio/eoio/internal/kafka"
@@ -44,7 +45,7 @@ func (p *Processor) runSession(ctx context.Context, cluster *kafka.Cluster, stor
 	if s.kafkaOpts, err = kafka.Options(p.settings.Kafka, p.log); err != nil {
 		return err
 	}
-	if s.checked, err = topics.Create(ctx, cluster, p.settings); err != nil {
+	if s.checked, err = s.createTopics(ctx); err != nil {
 		return err
 	}
 	for _, warning := range s.checked.Warnings {
@@ -85,6 +86,21 @@ func (p *Processor) runSession(ctx context.Context, cluster *kafka.Cluster, stor
 		return nil
 	}
 	return context.Cause(running)
+}
+
+// createTopics waits out an election. Instances are often started together with the brokers.
+func (s *session) createTopics(ctx context.Context) (*topics.Report, error) {
+	const patience = 2 * time.Minute
+	for began := time.Now(); ; {
+		checked, err := topics.Create(ctx, s.cluster, s.settings)
+		if !kerr.IsRetriable(err) || time.Since(began) > patience {
+			return checked, err
+		}
+		s.log.Warn("waiting for the brokers", "error", err)
+		if !pause(ctx, watchEvery) {
+			return nil, ctx.Err()
+		}
+	}
 }
 
 func instanceName(instanceID string) string {

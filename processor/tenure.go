@@ -205,11 +205,7 @@ func (t *tenure) committed(now time.Time, commit *shard.Commit, err error) {
 			r.position = position.Offset
 		}
 	}
-	for _, letter := range commit.Letters {
-		if open := letter.Open; letter.Record != nil && open.Class != event.ClassBehind {
-			t.log.Debug("an event is open", "key", open.ID, "state", open.State, "class", open.Class)
-		}
-	}
+	t.session.eventLog.opened(t.number, commit)
 }
 
 // call makes the last check of the claim, as close to the request as it can be. Nothing cancels a call:

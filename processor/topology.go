@@ -17,7 +17,7 @@ import (
 
 const watchEvery = time.Second
 
-var errLaneReplaced = errors.New("a lane's topic was deleted and made again")
+var errTopicReplaced = errors.New("a topic was deleted and made again")
 
 // topology is the layout together with the partitions that the lanes really have. It is never changed, only replaced.
 type topology struct {
@@ -57,7 +57,7 @@ func (s *session) watchTopology(ctx context.Context) {
 		next, err := watcher.look(ctx)
 		var fatal fatalError
 		switch current := s.topology.Load(); {
-		case errors.As(err, &fatal) || errors.Is(err, errLaneReplaced) || errors.Is(err, ledger.ErrNewerFormat):
+		case errors.As(err, &fatal) || errors.Is(err, errTopicReplaced) || errors.Is(err, ledger.ErrNewerFormat):
 			s.fail(err)
 		case err != nil:
 			s.log.Debug("looking at the topics failed", "error", err)
@@ -84,19 +84,27 @@ type topologyWatcher struct {
 // are never taken for ones added from outside.
 func (w *topologyWatcher) look(ctx context.Context) (*topology, error) {
 	lanes := w.settings.LaneTopics()
-	found, err := w.cluster.Describe(ctx, append(lanes[:len(lanes):len(lanes)], w.names.Ledger())...)
+	// A reader's offsets mean nothing in a new topic of the same name.
+	watched := []string{w.names.Ledger(), w.names.Control(), w.names.Commands()}
+	for _, lane := range lanes {
+		watched = append(watched, lane, w.names.Forward(lane))
+	}
+	found, err := w.cluster.Describe(ctx, watched...)
 	if err != nil {
 		return nil, err
 	}
-	if topic, exists := found[w.names.Ledger()]; exists && topic.ID != w.checked.Topic(w.names.Ledger()).ID {
-		return nil, fatalError{fmt.Errorf("%s was deleted and made again, so what was sent is no longer known: "+
-			"reconcile with the target before starting again", w.names.Ledger())}
+	for _, name := range watched {
+		switch topic, exists := found[name]; {
+		case !exists || topic.ID == w.checked.Topic(name).ID:
+		case name == w.names.Ledger():
+			return nil, fatalError{fmt.Errorf("%s was deleted and made again, so what was sent is no longer known: "+
+				"reconcile with the target before starting again", name)}
+		default:
+			return nil, fmt.Errorf("%w: %s", errTopicReplaced, name)
+		}
 	}
 	next := &topology{partitions: maps.Clone(w.topology.Load().partitions)}
 	for _, lane := range lanes {
-		if topic, exists := found[lane]; exists && topic.ID != w.checked.Topic(lane).ID {
-			return nil, fmt.Errorf("%w: %s", errLaneReplaced, lane)
-		}
 		next.partitions[lane] = max(next.partitions[lane], found[lane].Partitions())
 	}
 	read, err := w.cluster.Read(ctx, w.names.Control(), w.read, func(record *kgo.Record) error {

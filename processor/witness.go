@@ -25,7 +25,8 @@ type witnesses struct {
 	latest [maxWitnesses]event.Request
 	added  int
 
-	loading sync.Mutex
+	// loading is a lock that a shard can stop waiting for, so that its hand-over does not wait for another's search.
+	loading chan struct{}
 	// loaded holds what the outcome topic had at its end and at its start.
 	loaded [2]struct {
 		at       time.Time
@@ -58,8 +59,12 @@ func (w *witnesses) recent() []event.Request {
 // stored returns the group's latest confirmations. With oldest it returns the first ones instead, because a target
 // restored from a backup has lost just the latest.
 func (w *witnesses) stored(ctx context.Context, s *session, oldest bool) []event.Request {
-	w.loading.Lock()
-	defer w.loading.Unlock()
+	select {
+	case w.loading <- struct{}{}:
+		defer func() { <-w.loading }()
+	case <-ctx.Done():
+		return nil
+	}
 	loaded := &w.loaded[0]
 	if oldest {
 		loaded = &w.loaded[1]

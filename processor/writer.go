@@ -2,11 +2,14 @@ package processor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/eoio/eoio/internal/event"
 	"github.com/eoio/eoio/internal/ledger"
@@ -23,6 +26,8 @@ const (
 	maxBufferedRecords = 1 << 20
 )
 
+var errReinitialised = errors.New("the client has initialised its transactional id again, which aborts what it wrote before")
+
 // writer is a shard's transactional producer. After any error it must be closed, not aborted: recovering would
 // initialise the transactional id again, and so fence a newer owner.
 type writer struct {
@@ -30,11 +35,23 @@ type writer struct {
 	number  int32
 	client  *kgo.Client
 	close   func()
+	// reinitialised is set when the client asks for an id after the fence.
+	reinitialised atomic.Bool
+}
+
+// OnBrokerWrite notices the client recovering by itself, as it does when a partition has forgotten the producer.
+// It then sends only the refused records again, and a commit would keep those and lose the rest.
+func (w *writer) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
+	if key == kmsg.InitProducerID.Int16() {
+		w.reinitialised.Store(true)
+	}
 }
 
 // fence returns a writer once no earlier owner of the shard can commit.
 func fence(ctx context.Context, s *session, number int32) (*writer, error) {
+	w := &writer{session: s, number: number}
 	client, err := s.cluster.NewClient(
+		kgo.WithHooks(w),
 		kgo.TransactionalID(fmt.Sprintf("%s.eoio.shard.%d%s", s.settings.Name, number, s.options.TransactionalIDSuffix)),
 		kgo.TransactionTimeout(transactionTimeout),
 		// One flush sends a whole commit in one request to each broker.
@@ -45,7 +62,7 @@ func fence(ctx context.Context, s *session, number int32) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{session: s, number: number, client: client, close: sync.OnceFunc(client.Close)}
+	w.client, w.close = client, sync.OnceFunc(client.Close)
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	if err = ctx.Err(); err == nil {
@@ -55,6 +72,7 @@ func fence(ctx context.Context, s *session, number int32) (*writer, error) {
 		w.close()
 		return nil, fmt.Errorf("fencing the previous owner: %w", err)
 	}
+	w.reinitialised.Store(false)
 	return w, nil
 }
 
@@ -167,6 +185,9 @@ func (w *writer) transact(ctx context.Context, records []*kgo.Record) error {
 	}
 	if err := produced.Err(); err != nil {
 		return err
+	}
+	if w.reinitialised.Load() {
+		return errReinitialised
 	}
 	return w.client.EndTransaction(ctx, kgo.TryCommit)
 }
