@@ -157,7 +157,7 @@ func verdictOn(chance float64) string {
 }
 
 func (c *planCommand) printAdvice(a *app, result plan.Plan) error {
-	lines := []string{"The least that meets the goal, with nothing to spare:"}
+	lines := []string{"Set-ups that meet the goal:"}
 	if len(result.Advice) == 0 {
 		lines = []string{"No set-up meets the goal."}
 	}

@@ -45,7 +45,7 @@ type Plan struct {
 	Customers      int        `json:"customers"`
 	Trials         int        `json:"trials"`
 	Forecasts      []Forecast `json:"forecasts"`
-	// Advice has the smallest set-up for each ordering that can meet the goal.
+	// Advice has a set-up for each ordering that can meet the goal.
 	Advice []Forecast `json:"advice"`
 	Disks  []Disk     `json:"disks"`
 	Notes  []string   `json:"notes"`
@@ -126,7 +126,7 @@ func (p *Plan) orderByPartition(w Workload, customers population) {
 		p.Forecasts = append(p.Forecasts, forecast)
 		if searching && forecast.Chance >= confidence {
 			searching = false
-			p.Advice = append(p.Advice, s.fewestCalls())
+			p.Advice = append(p.Advice, s.advised())
 		}
 		searching = searching && (w.MaxInFlight == 0 || w.MaxInFlight >= p.CallsToCatchUp)
 	}
@@ -141,10 +141,10 @@ func (p *Plan) orderByCustomer(w Workload, customers population) {
 	s := setUp{w, config.OrderingCustomer, partitions, [][]float64{slices.Sorted(slices.Values(customers.shares))}, w.Latency + w.Commit}
 	forecast := s.forecast(s.mostCalls())
 	if forecast.Chance >= confidence {
-		fewest := s.fewestCalls()
-		p.Advice = append(p.Advice, fewest)
+		advised := s.advised()
+		p.Advice = append(p.Advice, advised)
 		if w.MaxInFlight == 0 {
-			forecast = fewest
+			forecast = advised
 		}
 	}
 	p.Forecasts = append(p.Forecasts, forecast)
@@ -157,8 +157,11 @@ func (s setUp) mostCalls() int {
 	return s.MaxInFlight
 }
 
-func (s setUp) fewestCalls() Forecast {
-	return s.forecast(sort.Search(s.mostCalls(), func(calls int) bool { return s.forecast(calls).Chance >= confidence }))
+// advised adds a quarter to the fewest calls that meet the goal. Real events come in bursts, so calls that are
+// shared among more sequences are at times idle and at times too few, which a fluid does not show.
+func (s setUp) advised() Forecast {
+	fewest := sort.Search(s.mostCalls(), func(calls int) bool { return s.forecast(calls).Chance >= confidence })
+	return s.forecast(min(fewest+(fewest+3)/4, s.mostCalls()))
 }
 
 func (s setUp) forecast(calls int) Forecast {

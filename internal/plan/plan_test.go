@@ -26,7 +26,7 @@ func TestTheRetailerNeedsMoreThan32SerialPartitions(t *testing.T) {
 	if first := p.Forecasts[0]; first.Partitions != 32 || math.Abs(float64(first.Even)-540) > 0.01 || first.Typical <= 600 || first.Chance > 0.1 {
 		t.Errorf("32 partitions: %+v", first)
 	}
-	if p.Backlog != 36000 || p.CallsToKeepUp != 25 || p.CallsToCatchUp != 32 || len(p.Advice) != 2 || p.Advice[0].Partitions != 64 || p.Advice[1].Calls != 32 {
+	if p.Backlog != 36000 || p.CallsToKeepUp != 25 || p.CallsToCatchUp != 32 || len(p.Advice) != 2 || p.Advice[0].Partitions != 64 || p.Advice[1].Calls != 40 {
 		t.Errorf("%+v", p)
 	}
 	if again := Make(retailer()); !reflect.DeepEqual(p, again) {
@@ -75,10 +75,24 @@ func TestTheFormulaAgreesWithAQueue(t *testing.T) {
 	w := retailer()
 	w.Customers = 1000
 	shares := w.population().place(w.Partitioner, 64)[0]
-	for _, calls := range []int{30, 40, 64} {
+	// Shared calls are used less well than a fluid would, so the formula may be early then, but never late.
+	for calls, early := range map[int]float64{64: 0.03, 40: 0.1, 30: 0.2} {
 		got := w.drain(shares, calls, w.Latency.Seconds())
-		if nearly, fully := queue(w, shares, calls); math.Abs(float64(got.fully)/fully-1) > 0.03 || math.Abs(float64(got.nearly)/nearly-1) > 0.03 {
-			t.Errorf("%d calls: the formula gives %+v, the queue %.0f and %.0f", calls, got, nearly, fully)
+		nearly, fully := queue(w, shares, calls)
+		for _, ratio := range []float64{float64(got.fully) / fully, float64(got.nearly) / nearly} {
+			if ratio < 1-early || ratio > 1.02 {
+				t.Errorf("%d calls: the formula gives %+v, the queue %.0f and %.0f", calls, got, nearly, fully)
+			}
+		}
+	}
+}
+
+func TestTheAdviceMeetsTheGoalInAQueue(t *testing.T) {
+	w := retailer()
+	advice := Make(w).Advice[0]
+	for _, shares := range w.population().place(w.Partitioner, advice.Partitions)[:40] {
+		if _, fully := queue(w, shares, advice.Calls); fully > w.Goal.Seconds() {
+			t.Errorf("%+v takes %.0f s", advice, fully)
 		}
 	}
 }

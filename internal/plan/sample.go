@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"io"
 
+	"github.com/eoio/eoio/internal/event"
 	"github.com/eoio/eoio/internal/tabular"
 )
 
@@ -24,10 +25,19 @@ type Sample struct {
 func ReadSample(ctx context.Context, path string, stdin io.Reader, options tabular.Options) (*Sample, error) {
 	options.Required, options.Optional, options.Bodies = tabular.Customer, tabular.Order, true
 	s := &Sample{customers: map[string]int{}, orders: map[uint64]struct{}{}}
+	parser, err := event.NewParser(options.Fields, event.ScopeGlobal)
+	if err != nil {
+		return nil, err
+	}
 	seed := maphash.MakeSeed()
-	err := tabular.Each(ctx, path, stdin, options, func(row tabular.Row) error {
+	err = tabular.Each(ctx, path, stdin, options, func(row tabular.Row) error {
 		if row.CustomerID == "" {
-			return fmt.Errorf("%s, line %d: the event has no customer: name its column or path with --column customerId=NAME", tabular.Name(path), row.Line)
+			// JSON comes unread. An event that lacks other fields still gives its ids.
+			parsed, _ := parser.Parse(row.Body)
+			row.CustomerID, row.OrderID = parsed.CustomerID, parsed.OrderID
+		}
+		if row.CustomerID == "" {
+			return fmt.Errorf("%s, line %d: no customer can be read: correct the event, or name the path in fields.customerId", tabular.Name(path), row.Line)
 		}
 		s.customers[row.CustomerID]++
 		s.events++
