@@ -31,7 +31,10 @@ if [[ $funcstack[1] == _eoio ]]; then _eoio; else compdef _eoio eoio; fi
 `,
 	"fish": `function __eoio_candidates
     set -lx COMP_LINE (commandline --current-process --cut-at-cursor)
-    eoio completion fish --answer 2>/dev/null; or true
+    set -l flag (commandline --current-token --cut-at-cursor | string match --regex -- '^--[^=]*=')
+    for word in (eoio completion fish --answer 2>/dev/null)
+        printf '%s\n' "$flag$word"
+    end
 end
 complete -c eoio -n 'count (__eoio_candidates) >/dev/null' -f -a '(__eoio_candidates)'
 `,
