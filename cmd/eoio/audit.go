@@ -42,7 +42,10 @@ func (c *auditCommand) Run(ctx context.Context, a *app) error {
 func (a *app) printAudit(entries []shard.AuditEntry) error {
 	var rows [][]string
 	for _, entry := range entries {
-		subject := cmp.Or(entry.Key, fmt.Sprint("shard ", entry.Shard))
+		subject := cmp.Or(entry.Key, "the pipeline")
+		if entry.Key == "" && entry.Shard >= 0 {
+			subject = fmt.Sprint("shard ", entry.Shard)
+		}
 		rows = append(rows, []string{timeText(entry.At), entry.Actor, string(entry.Action), subject, entry.Before, entry.After, entry.Reason})
 	}
 	return a.printTable([]string{"AT", "ACTOR", "ACTION", "ON", "BEFORE", "AFTER", "REASON"}, rows)

@@ -2,6 +2,7 @@
 package event
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -120,6 +121,24 @@ type Outcome struct {
 	CorrelationID string   `json:"correlationId,omitempty"`
 	TraceParent   string   `json:"traceparent,omitempty"`
 	TraceState    string   `json:"tracestate,omitempty"`
+}
+
+// Compare is positive if o counts rather than other, an outcome of the same key. Two can exist side by side: a receipt
+// and a state, one in each partition after a growth, or a valid event's and that of its copy without a customer.
+func (o Outcome) Compare(other Outcome) int {
+	return cmp.Or(cmp.Compare(o.rank(), other.rank()), o.At.Compare(other.At))
+}
+
+func (o Outcome) rank() int {
+	switch {
+	case o.State == Received:
+		return 0
+	case o.CustomerID == "":
+		return 1
+	case !o.State.Closed():
+		return 2
+	}
+	return 3
 }
 
 // Evidence is what showed that an event took effect.

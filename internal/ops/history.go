@@ -110,23 +110,13 @@ func (o *Operator) readOutcomes(ctx context.Context, from kafka.Offsets, wanted 
 	}
 	outcomes := slices.AppendSeq([]event.Outcome{}, maps.Values(current))
 	slices.SortFunc(outcomes, func(a, b event.Outcome) int {
-		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(finality(b.State), finality(a.State)), b.At.Compare(a.At))
+		return cmp.Or(cmp.Compare(a.Key, b.Key), b.Compare(a))
 	})
 	outcomes = slices.CompactFunc(outcomes, func(a, b event.Outcome) bool { return a.Key == b.Key })
 	slices.SortStableFunc(outcomes, func(a, b event.Outcome) int {
 		return cmp.Or(cmp.Compare(a.CustomerID, b.CustomerID), cmp.Compare(a.Version, b.Version))
 	})
 	return outcomes, nil
-}
-
-func finality(state event.State) int {
-	switch {
-	case state.Closed():
-		return 2
-	case state == event.Received:
-		return 0
-	}
-	return 1
 }
 
 func (o *Operator) passOverForeign(err error) error {

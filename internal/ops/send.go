@@ -32,7 +32,7 @@ const (
 // ErrNoInstance means that no command was sent.
 var ErrNoInstance = errors.New(`no instance is running, so nothing was done: start one with "eoio run" and try again`)
 
-// Request is a command for one shard. Send sets its ID, Actor and Expires.
+// Request is a command for one shard. Send sets its ID, Actor, Issued and Expires.
 type Request struct {
 	Shard   int32
 	Command shard.Command
@@ -160,7 +160,7 @@ func (x *exchange) round(ctx context.Context) error {
 			continue
 		}
 		command := request.Command
-		command.ID, command.Actor, command.Expires = rand.Text(), x.Actor, expires
+		command.ID, command.Actor, command.Issued, command.Expires = rand.Text(), x.Actor, time.Now(), expires
 		record, err := wire.EncodeCommand(command)
 		if err != nil {
 			return err

@@ -2,7 +2,6 @@ package orderindex
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -99,7 +98,7 @@ func (s *store) order(orderKey string, visible func(customerID string) bool) ([]
 		if json.Unmarshal(value, &outcome) != nil || !visible(outcome.CustomerID) {
 			return true
 		}
-		if other, known := versions[outcome.Version]; !known || outranks(outcome, other) {
+		if other, known := versions[outcome.Version]; !known || outcome.Compare(other) > 0 {
 			versions[outcome.Version] = outcome
 		}
 		if len(versions) > 2*MaxVersions {
@@ -112,20 +111,6 @@ func (s *store) order(orderKey string, visible func(customerID string) bool) ([]
 		outcomes = append(outcomes, versions[version])
 	}
 	return outcomes, err
-}
-
-// outranks decides between a receipt and a state, and between the states that a growth left in two partitions.
-func outranks(a, b event.Outcome) bool {
-	rank := func(state event.State) int {
-		switch {
-		case state.Closed():
-			return 2
-		case state == event.Received:
-			return 0
-		}
-		return 1
-	}
-	return cmp.Or(cmp.Compare(rank(a.State), rank(b.State)), a.At.Compare(b.At)) > 0
 }
 
 func (s *store) recentOrders(customerID string, limit int) ([]string, error) {

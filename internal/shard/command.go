@@ -32,6 +32,8 @@ type Command struct {
 	Action Action `json:"action"`
 	Actor  string `json:"actor"`
 	Reason string `json:"reason,omitempty"`
+	// Issued keeps an answer that was given too early from counting because it was read late.
+	Issued time.Time `json:"issued,omitzero"`
 	// Expires keeps a command whose sender gave up from acting later. Zero means never.
 	Expires time.Time `json:"expires,omitzero"`
 

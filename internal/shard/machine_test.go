@@ -105,6 +105,7 @@ func TestOperatorsAreRefusedWhileACallCouldTakeEffect(t *testing.T) {
 	refuses(Command{Action: ActionSkip, Key: "B:1"}, "is not open")
 	refuses(Command{Action: "explode", Key: "A:1"}, "does not know the action")
 	b.run(exposure)
+	refuses(Command{Action: ActionNotApplied, Key: "A:1", Claim: claim, Issued: b.now.Add(-exposure)}, "when this was typed")
 	refuses(Command{Action: ActionApplied, Key: "A:1", Claim: claim - 1}, "has been sent again")
 	refuses(Command{Action: ActionApplied, Key: "A:1", Claim: claim, Expires: b.now.Add(-time.Second)}, "expired")
 	b.expect("sent after the refusals", b.sent, "A:1")

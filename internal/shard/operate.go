@@ -171,6 +171,8 @@ func (m *Machine) tooEarly(it *item, command Command) (Reply, bool) {
 	case command.Action != ActionApplied && m.now.Before(m.safeAt(it)):
 		wait := m.safeAt(it).Sub(m.now).Truncate(time.Second) + time.Second
 		return refusal("a call for %s could still take effect: look at the target again in %s", id, wait), true
+	case command.Action != ActionApplied && !command.Issued.IsZero() && command.Issued.Before(m.safeAt(it)):
+		return refusal("a call for %s could still take effect when this was typed: look at the target again", id), true
 	}
 	return Reply{}, false
 }

@@ -58,7 +58,7 @@ func (w *world) request(id string) *request {
 }
 
 // overtaken reports whether a call that was running when the operator looked, or a former owner's, has taken effect
-// since. The machine judges a command when it reads it, so only the operator can avoid this, by not looking early.
+// since. A real command carries the time of its issue for this, which clocks that are an hour apart cannot use.
 func (w *world) overtaken(command *shard.Command) bool {
 	r := w.request(command.ID)
 	if r.denied == nil || r.denied.appliedBy == nil {
