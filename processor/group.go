@@ -175,6 +175,9 @@ func (g *group) handOver(owners []*owner) {
 }
 
 func (g *group) onLost(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
+	g.mu.Lock()
+	g.joined = false
+	g.mu.Unlock()
 	for _, o := range g.release(lost) {
 		o.log.Warn("stopping, because the membership of the consumer group was lost")
 		o.lose()
@@ -229,7 +232,7 @@ func (g *group) topologyChanged(moreShards bool) {
 	g.startOwners()
 }
 
-// current returns the owners of this member's shards, in order, and whether it has ever had an assignment.
+// current returns the owners of this member's shards, in order, and whether they are the whole of an assignment.
 func (g *group) current() (owners []*owner, joined bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -238,7 +241,7 @@ func (g *group) current() (owners []*owner, joined bool) {
 			owners = append(owners, o)
 		}
 	}
-	return owners, g.joined
+	return owners, g.joined && !g.leaving
 }
 
 // confirmMember asks the coordinator whether this member still belongs to the group. One that has been put out

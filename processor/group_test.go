@@ -77,6 +77,19 @@ func TestStoppingEndsWhileKafkaIsAway(t *testing.T) {
 	}
 }
 
+func TestAnInstanceThatNeverRestoredIsNotReadyWhenItsShardsGo(t *testing.T) {
+	p := newPipeline(t, 1)
+	p.broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.UnknownMemberID, Count: -1})
+	i := p.start()
+	p.awaitLog(i, "starting over")
+	joins := p.broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.JoinGroup}, Err: kerr.GroupMaxSizeReached, Count: -1})
+	p.await("it fails to join again", func() bool { return joins.Hits() > 0 })
+	time.Sleep(2 * followEvery)
+	if i.Ready() {
+		t.Error("it is ready")
+	}
+}
+
 func TestStartingWaitsOutAnElection(t *testing.T) {
 	p := newPipeline(t, 1)
 	p.send(0)

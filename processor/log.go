@@ -54,7 +54,9 @@ func (l eventLog) opened(number int32, commit *shard.Commit) {
 		changed[outcome.Key] = true
 	}
 	for _, letter := range commit.Letters {
-		if open := letter.Open; letter.Record != nil && changed[open.ID] && open.Class != event.ClassBehind {
+		open := letter.Open
+		waitsItsTurn := open.Class == event.ClassBehind || open.Class == event.ClassResubmitted
+		if letter.Record != nil && changed[open.ID] && !waitsItsTurn {
 			l[open.State].warn("an event is "+string(open.State),
 				"shard", number, "key", open.ID, "class", open.Class, "origin", open.Origin.String())
 		}
