@@ -36,7 +36,7 @@ func (e *examination) checkTopics(ctx context.Context) error {
 	for _, warning := range report.Warnings {
 		e.warn("%s", warning)
 	}
-	e.otherwiseOK("all %d have safe settings, for %d shards", len(report.Topics), report.Layout.Partitions)
+	e.otherwiseOK("all %d have safe settings", len(report.Topics))
 	return e.checkLedgerCopies(ctx, report.Topic(topics.Names(e.settings.Name).Ledger()))
 }
 

@@ -128,3 +128,16 @@ func TestASampleGivesItsOwnCustomersAndSizes(t *testing.T) {
 		t.Errorf("two events an order should about halve the ledger: %+v, %+v", single, p.Disks[2])
 	}
 }
+
+func TestManyCustomersVaryAsTheirRealNumberWould(t *testing.T) {
+	const customers, partitions = 5_000_000, 1024
+	w := retailer()
+	w.Customers = customers
+	total, variance := 0.0, 0.0
+	for _, share := range w.population().place(w.Partitioner, partitions)[0] {
+		total, variance = total+share, variance+math.Pow(share*partitions-1, 2)/partitions
+	}
+	if want := float64(partitions) / customers; math.Abs(total-1) > 1e-9 || math.Abs(variance/want-1) > 0.2 {
+		t.Errorf("the shares add up to %v with a relative variance of %v, want %v", total, variance, want)
+	}
+}
