@@ -8,17 +8,21 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/http/httptest"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/eoio/eoio/internal/api"
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/internal/event"
 	"github.com/eoio/eoio/internal/kafka"
@@ -206,7 +210,8 @@ type describedResponse struct {
 
 type description struct {
 	Paths map[string]map[string]struct {
-		Responses map[string]describedResponse
+		Description string
+		Responses   map[string]describedResponse
 	}
 	Components struct {
 		Responses map[string]describedResponse
@@ -237,10 +242,14 @@ func parseDescription(text []byte) *description {
 	return d
 }
 
+var pathParameter = regexp.MustCompile(`\{\w+\}`)
+
 func conforms(request *http.Request, got answer) error {
 	d, path := described(), request.URL.Path
-	if strings.HasPrefix(path, "/v1/orders/") {
-		path = "/v1/orders/{orderId}"
+	for pattern := range d.Paths {
+		if regexp.MustCompile("^" + pathParameter.ReplaceAllString(pattern, "[^/]*") + "$").MatchString(request.URL.EscapedPath()) {
+			path = pattern
+		}
 	}
 	operation, known := d.Paths[path][strings.ToLower(request.Method)]
 	if !known || got.Code == "no_route" {
@@ -269,4 +278,12 @@ func conforms(request *http.Request, got answer) error {
 	return d.schemas[content.Schema.Ref].Validate(must(jsonschema.UnmarshalJSON(strings.NewReader(got.text))))
 }
 
-var described = sync.OnceValue(func() *description { return parseDescription(must(os.ReadFile("openapi.yaml"))) })
+var described = sync.OnceValue(func() *description {
+	whole := must(api.New(new(config.Default()), nil, prometheus.NewRegistry())).Description
+	if err := whole.Extend(must(os.ReadFile("../opsapi/openapi.yaml"))); err != nil {
+		panic(err)
+	}
+	text := httptest.NewRecorder()
+	whole.ServeHTTP(text, nil)
+	return parseDescription(text.Body.Bytes())
+})

@@ -77,6 +77,7 @@ func TestTheDescriptionIsExtendedButNeverOverwritten(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "")
 	description := must(api.New(&s.settings, nil, prometheus.NewRegistry())).Description
+	before := len(parseDescription(must(os.ReadFile("openapi.yaml"))).Paths)
 	fragment := []byte("paths: {/v1/more: {get: {responses: {'200': {description: More.}}}}}\ncomponents: {schemas: {More: {type: object}}}")
 	if err := description.Extend(fragment); err != nil {
 		t.Fatal(err)
@@ -86,7 +87,7 @@ func TestTheDescriptionIsExtendedButNeverOverwritten(t *testing.T) {
 	}
 	served := httptest.NewRecorder()
 	description.ServeHTTP(served, nil)
-	if d := parseDescription(served.Body.Bytes()); len(d.Paths) != len(described().Paths)+1 || d.schemas["#/components/schemas/More"] == nil {
+	if d := parseDescription(served.Body.Bytes()); len(d.Paths) != before+1 || d.schemas["#/components/schemas/More"] == nil {
 		t.Errorf("the extended description is\n%s", served.Body)
 	}
 }

@@ -66,7 +66,7 @@ func Demo(ctx context.Context, options DemoOptions) (checker.Report, error) {
 	if err := writeDemoConfig(path, broker.Addrs()[0], erp); err != nil {
 		return checker.Report{}, err
 	}
-	settings, err := config.Load(path, func(c *config.Config) { c.StateDir = filepath.Join(dir, "state") })
+	settings, err := config.Load(path, func(c *config.Config) { c.StateDir, c.Kafka.InstanceID = filepath.Join(dir, "state"), "demo" })
 	if err != nil {
 		return checker.Report{}, err
 	}

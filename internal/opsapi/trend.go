@@ -93,8 +93,11 @@ func (t *trend) add(now time.Time, heartbeats []status.Heartbeat, lag int64) {
 		counted[heartbeat.Instance] = latest
 		added.Confirmed += latest.rate
 	}
+	// The first sample has nothing to be compared with, and would show as a standstill.
+	if t.counted != nil {
+		t.points = append(t.since(now.Add(-keepSamples)), added)
+	}
 	t.counted = counted
-	t.points = append(t.since(now.Add(-keepSamples)), added)
 }
 
 func (t *trend) since(from time.Time) []point {

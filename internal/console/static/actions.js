@@ -2,9 +2,9 @@
 
 import { post } from "./api.js";
 import { ask } from "./dialog.js";
-import { el, redraw } from "./dom.js";
+import { el } from "./dom.js";
 import { field, note, table } from "./parts.js";
-import { capital, counted, messageOf, number, states } from "./words.js";
+import { capital, counted, messageOf, number, plainReason, states } from "./words.js";
 
 /** @import { Acted, OpenState, Seen } from "./types.js" */
 /** @typedef {{name: string, label: string, done: string, effect: string, danger?: boolean, lastFirst?: boolean}} Action */
@@ -74,8 +74,8 @@ async function actInBatches(state, action, events, more, progress) {
 
 /** @param {Acted} acted */
 function sequelOf({ then, message }) {
-  if (!then) return capital(message);
-  return [states[then.state]?.meaning, then.document && ` as document ${then.document}`, then.reason && `: ${then.reason}`].filter(Boolean).join("");
+  if (!then) return plainReason(message);
+  return [states[then.state]?.meaning, then.document && ` as document ${then.document}`, then.reason && `: ${plainReason(then.reason)}`].filter(Boolean).join("");
 }
 
 /** @param {Acted[]} results @param {number} total @param {string} column */
@@ -109,12 +109,10 @@ export function summary(action, results, stopped) {
 }
 
 /** Shows what an action would do, and carries it out if the person agrees. @param {OpenState} state @param {Action} action @param {Seen[]} events */
-export function confirmAction(state, action, events) {
-  const preview = el("div", { id: "preview", class: "stack" }, el("p", { class: "quiet" }, "Checking the orders…"));
-  act(state, { action: action.name, events: events.slice(0, mostListed), dryRun: true }).then(
-    ({ results }) => redraw(preview, listed(results, events.length, "Reason")),
-    (error) => redraw(preview, note("bad", messageOf(error))),
-  );
+export async function confirmAction(state, action, events) {
+  // A preview that came after the dialog opened would move its buttons under the pointer.
+  const planned = await act(state, { action: action.name, events: events.slice(0, mostListed), dryRun: true });
+  const preview = el("div", { id: "preview", class: "stack" }, listed(planned.results, events.length, "Reason"));
   const documentNumber = el("input", { id: "document", autocomplete: "off" });
   const takesDocument = action.name === "applied" && events.length === 1;
   return ask({

@@ -1,7 +1,7 @@
 import { get } from "./api.js";
 import { el } from "./dom.js";
 import { card, download, empty, filters, heading, offsetOf, orderLink, pager, pageSize, table, time, twoLines } from "./parts.js";
-import { capital, deedWords } from "./words.js";
+import { deedWords, detailOf } from "./words.js";
 
 /** @import { AuditEntry, Visit } from "./types.js" */
 
@@ -28,9 +28,9 @@ export async function auditPage({ params, signal }) {
   const rows = table(entries, [
     { name: "When", kind: "tight", cell: (entry) => time(entry.at) },
     { name: "Who", cell: (entry) => el("strong", {}, entry.actor) },
-    { name: "What", cell: (entry) => twoLines(deedWords(entry.action), entry.before && `${entry.before} → ${entry.after}`) },
+    { name: "What", cell: (entry) => twoLines(deedWords(entry.action), entry.before && `was ${entry.before}`) },
     { name: "Concerns", cell: subject },
-    { name: "Why", kind: "wide", cell: (entry) => twoLines(entry.reason, capital(entry.detail ?? "")) },
+    { name: "Why", kind: "wide", cell: (entry) => twoLines(entry.reason, detailOf(entry)) },
   ]);
   return [
     top,

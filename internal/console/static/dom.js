@@ -39,7 +39,25 @@ export function redraw(parent, ...children) {
   const focused = parent.contains(document.activeElement) && document.activeElement?.id;
   parent.replaceChildren();
   fill(parent, {}, children);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  if (focused) refocus(focused);
+}
+
+/** @param {string} id */
+function refocus(id) {
+  const element = document.getElementById(id);
+  element?.focus({ preventScroll: true });
+  if (element instanceof HTMLInputElement && element.selectionStart !== null) element.selectionStart = element.value.length;
+}
+
+/** Like redraw, but leaves alone the children that look the same, so that a click or a selection in them survives. @param {Element} parent @param {Element[]} children */
+export function patch(parent, children) {
+  if (parent.children.length !== children.length) return redraw(parent, children);
+  const focused = parent.contains(document.activeElement) && document.activeElement?.id;
+  children.forEach((child, i) => {
+    const old = parent.children[i];
+    if (!old.isEqualNode(child) && !old.matches(":active")) old.replaceWith(child);
+  });
+  if (focused) refocus(focused);
 }
 
 /** @param {Record<string, string | number | null | undefined>} params Empty ones are left out. */

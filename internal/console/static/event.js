@@ -27,10 +27,11 @@ const encodingWarning = (shown) => typeof shown.body !== "string" && note("warn"
 
 /** @param {Shown} shown */
 function correct(shown) {
-  const editor = el("textarea", { id: "editor", rows: 14, spellcheck: "false", input: () => redraw(changes, diff(original, editor.value)) }, bodyText(shown));
+  const editor = el("textarea", { id: "editor", rows: 14, spellcheck: "false" }, bodyText(shown));
   // The editor has made the line ends uniform.
   const original = editor.value;
   const changes = el("pre", { id: "diff", class: "diff", tabindex: 0, role: "region", "aria-label": "Your changes" }, diff(original, original));
+  editor.addEventListener("input", () => redraw(changes, diff(original, editor.value)));
   return ask({
     title: `Correct ${nameOf(shown)}`,
     kind: "wide",
@@ -38,7 +39,7 @@ function correct(shown) {
       cause(shown),
       encodingWarning(shown),
       el("div", { class: "halves" },
-        field("Content. The customer, order and version must stay", editor),
+        field("Content (keep the customer, order and version)", editor),
         el("div", { class: "field" }, el("span", {}, "Your changes"), changes)),
     ],
     confirm: "Resubmit with these changes",
@@ -67,15 +68,15 @@ function details(shown) {
       ["Times resubmitted", shown.resubmits > 0 && number(shown.resubmits)],
       ["Correlation id", shown.correlationId],
     ]),
-    shown.attempts && el("h3", {}, "Latest attempts"),
-    shown.attempts && table(shown.attempts, [
-      { name: "When", kind: "tight", cell: (attempt) => time(attempt.at) },
-      { name: "Result", cell: (attempt) => classWords(attempt.class) },
-      { name: "Answer", kind: "wide", cell: (attempt) => attempt.reason },
-    ]),
     el("h3", {}, "Content"),
     encodingWarning(shown),
     el("pre", { id: "body", tabindex: 0, role: "region", "aria-label": "Content" }, bodyText(shown)),
+    shown.attempts && el("h3", {}, "Latest attempts"),
+    shown.attempts && table(shown.attempts, [
+      { name: "When", kind: "tight", cell: (attempt) => time(attempt.at) },
+      { name: "Result", kind: "tight", cell: (attempt) => classWords(attempt.class) },
+      { name: "Answer", cell: (attempt) => attempt.reason },
+    ]),
   ];
 }
 

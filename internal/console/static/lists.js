@@ -6,7 +6,7 @@ import { oneAtATime } from "./dialog.js";
 import { button, el, hash, redraw } from "./dom.js";
 import { eventButton } from "./event.js";
 import { age, card, customerLink, download, empty, filters, heading, lastOffset, offsetOf, pager, pageSize, table, twoLines } from "./parts.js";
-import { classWords, counted, lists, money, number } from "./words.js";
+import { classWords, counted, lists, money, number, plainReason } from "./words.js";
 
 /** @import { Letter, OpenList, OpenState, Seen, Visit } from "./types.js" */
 /** @import { Column } from "./parts.js" */
@@ -49,7 +49,8 @@ function reasons(state, filter, list) {
     el("li", {}, el("a", { id: `group-${group ?? "all"}`, href: hash(state, { ...filter, group }), "aria-current": filter.group === group && "true" }, words, el("strong", {}, count)));
   const hidden = list.groupsTotal - list.groups.length;
   const all = list.groups.reduce((sum, group) => sum + group.count, 0);
-  const readable = (/** @type {string} */ reason) => reason.replaceAll("{orderId}", "…").replaceAll("{customerId}", "…");
+  const readable = (/** @type {string} */ reason) =>
+    reason && el("div", { class: "clamped" }, plainReason(reason).replaceAll("{orderId}", "…").replaceAll("{customerId}", "…"));
   return card("Reasons",
     el("ul", { class: "reasons" },
       choice(null, el("div", {}, "All reasons"), number(all) + (hidden > 0 ? "+" : "")),
@@ -120,7 +121,7 @@ function events(visit, state, filter, list, offset) {
     },
     { name: "Customer", cell: (letter) => customerLink(letter.customerId) },
     { name: "Amount", kind: "number", cell: money },
-    { name: "Reason", kind: "wide", cell: (letter) => el("div", { class: "clamped" }, letter.reason || classWords(letter.class)) },
+    { name: "Reason", kind: "wide", cell: (letter) => el("div", { class: "clamped" }, plainReason(letter.reason) || classWords(letter.class)) },
     { name: "Waiting", kind: "number", cell: (letter) => age(letter.since) },
   ];
   return card("", picking?.bar, table(list.events, picking ? [picking.column, ...columns] : columns), pager(state, visit.params, list.total, offset));

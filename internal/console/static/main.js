@@ -7,22 +7,19 @@ import { button, el, hash, redraw } from "./dom.js";
 import { listPage } from "./lists.js";
 import { orderPage, searchPage } from "./orders.js";
 import { overviewPage } from "./overview.js";
-import { heading, note } from "./parts.js";
+import { heading, note, showCounts } from "./parts.js";
 import { reportPage, reportsPage } from "./reports.js";
 import { enter, renew, signOut } from "./signin.js";
 import { webhooksPage } from "./webhooks.js";
-import { lists, messageOf, number } from "./words.js";
+import { lists, messageOf, openStates } from "./words.js";
 
-/** @import { OpenState, Session, Status, Visit } from "./types.js" */
+/** @import { OpenState, Session, Visit } from "./types.js" */
 /**
  * A page with a label is in the menu. One that is about all customers is not offered to a person who is limited to some.
  * @typedef {{name: string, draw: (visit: Visit) => Promise<import("./dom.js").Leaf[]>, label?: string, under?: string, allCustomers?: boolean}} Page
  */
 
 const countsEveryMs = 10_000;
-
-/** @type {OpenState[]} */
-const openStates = ["rejected", "parked", "unknown"];
 
 /** @type {Page[]} */
 const allPages = [
@@ -69,19 +66,14 @@ function frame(session, pages, main) {
 }
 
 /** @param {Session} session */
-async function showCounts(session) {
-  /** @param {OpenState} state @returns {Promise<{total: number}>} */
-  const list = (state) => get(`open/${state}`, { limit: 1 });
+async function updateCounts(session) {
+  /** @param {OpenState} state */
+  const count = async (state) => [state, /** @type {{total: number}} */ (await get(`open/${state}`, { limit: 1 })).total];
   try {
-    /** @type {Status | undefined} */
-    const status = session.limited ? undefined : await get("status");
-    for (const state of openStates) {
-      const count = status ? status[state] : (await list(state)).total;
-      document.getElementById(`count-${state}`)?.replaceChildren(count > 0 ? number(count) : "");
-    }
+    showCounts(session.limited ? Object.fromEntries(await Promise.all(openStates.map(count))) : await get("status"));
   } catch {
     // The page itself reports what is wrong.
-    for (const state of openStates) document.getElementById(`count-${state}`)?.replaceChildren();
+    showCounts({});
   }
 }
 
@@ -117,7 +109,7 @@ function start(session) {
   }
 
   function reload() {
-    showCounts(session);
+    updateCounts(session);
     return visit();
   }
 
@@ -125,7 +117,10 @@ function start(session) {
   redraw(document.body, frame(session, pages, main));
   addEventListener("hashchange", visit);
   reload();
-  keepDoing(countsEveryMs, new AbortController().signal, () => showCounts(session));
+  keepDoing(countsEveryMs, new AbortController().signal, async () => {
+    // The overview keeps them in step with its own figures.
+    if (shown?.name !== "overview") await updateCounts(session);
+  });
 }
 
 const session = await enter();

@@ -4,7 +4,7 @@ import { ApiError, get } from "./api.js";
 import { el } from "./dom.js";
 import { eventButton } from "./event.js";
 import { card, customerLink, empty, heading, orderLink, stateBadge, table, time, twoLines } from "./parts.js";
-import { capital, classWords, deedWords, money, states } from "./words.js";
+import { capital, classWords, deedWords, detailOf, money, plainReason, states } from "./words.js";
 
 /** @import { AuditEntry, Letter, Outcome, Tone, Visit } from "./types.js" */
 /** @typedef {{events: Outcome[], open: Letter[], audit: AuditEntry[]}} History */
@@ -26,7 +26,7 @@ export async function searchPage({ params, session, signal }) {
       { name: "Customer", cell: (order) => customerLink(order.customerId) },
       { name: "State", kind: "tight", cell: (order) => stateBadge(order.state) },
       { name: "Amount", kind: "number", cell: money },
-      { name: "Document or reason", kind: "wide", cell: (order) => order.document ?? order.reason },
+      { name: "Document or reason", kind: "wide", cell: (order) => order.document ?? plainReason(order.reason) },
       { name: "Last change", kind: "tight", cell: (order) => time(order.at) },
     ]),
     more && el("p", { class: "quiet small" }, "These are the customer's latest orders. Find an older one by its number."))];
@@ -44,7 +44,7 @@ function moments({ events, open, audit }) {
     for (const { at, class: kind, reason } of attempts ?? []) all.push({ at, tone: "warn", title: `Version ${eventVersion}: attempt failed`, text: [classWords(kind), reason].filter(Boolean).join(". ") });
   }
   for (const entry of audit) {
-    const text = [entry.reason && `“${entry.reason}”`, capital(entry.detail ?? "")].filter(Boolean).join(" · ");
+    const text = [entry.reason && `“${entry.reason}”`, detailOf(entry)].filter(Boolean).join(" · ");
     const version = events.find(({ key }) => key === entry.key)?.eventVersion;
     const deed = `${deedWords(entry.action).toLowerCase()} by ${entry.actor}`;
     all.push({ at: entry.at, tone: "info", title: version === undefined ? capital(deed) : `Version ${version}: ${deed}`, text });
@@ -82,7 +82,7 @@ export async function orderPage(visit) {
       { name: "Order status", cell: (outcome) => outcome.status },
       { name: "Amount", kind: "number", cell: money },
       { name: "Document", cell: (outcome) => outcome.document },
-      { name: "Details", kind: "tight", cell: opener },
+      { name: history.open.length > 0 ? "Details" : "", kind: "tight", cell: opener },
     ])),
     card("Timeline", el("ol", { class: "timeline" }, timeline)),
   ];

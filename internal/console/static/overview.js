@@ -2,18 +2,16 @@ import { keyWords } from "./actions.js";
 import { get, keepDoing, post } from "./api.js";
 import { chart } from "./charts.js";
 import { ask, oneAtATime } from "./dialog.js";
-import { button, el, hash, redraw } from "./dom.js";
+import { button, el, hash, patch, redraw } from "./dom.js";
 import { eventButton } from "./event.js";
-import { lateAfter, partitionMap } from "./partitions.js";
-import { age, card, field, heading, note, table, tile, twoLines } from "./parts.js";
-import { capital, counted, dateTime, lists, messageOf, number, secondsSince, span } from "./words.js";
+import { holdUps, lateAfter, partitionMap } from "./partitions.js";
+import { age, card, field, heading, note, showCounts, table, tile, twoLines } from "./parts.js";
+import { capital, counted, dateTime, lists, messageOf, number, plainReason, secondsSince, span } from "./words.js";
 
 /** @import { OpenState, Point, Status, Tone, Visit, Waiting } from "./types.js" */
 
 const refreshMs = 3000;
 const mostWaitingShown = 8;
-/** An order that waits for less than this many seconds is only taking its normal course. */
-const noticeAfter = 10;
 const spans = [["15m", "15 minutes"], ["1h", "1 hour"], ["24h", "24 hours"]];
 
 /** @param {Point[]} points */
@@ -26,10 +24,6 @@ function recentRate(points) {
 function longestWait(status) {
   return Math.max(0, ...status.lanes.flatMap((lane) => lane.partitions.map(({ oldest }) => (oldest ? secondsSince(oldest, status.at) : 0))));
 }
-
-/** @param {Status} status */
-const holdUps = (status) =>
-  status.waiting.filter(({ state, since, needsOperator }) => needsOperator || state === "parked" || (since && secondsSince(since, status.at) > noticeAfter));
 
 /** The worst thing that is true. @param {Status} status @param {number} rate @returns {[Tone, string, string]} */
 function verdict(status, rate) {
@@ -100,7 +94,13 @@ function tiles(status, rate) {
   return el("div", { class: "tiles" },
     tile("Booked", number(rate), "a second"),
     tile("Waiting to be sent", number(status.lag), lanes || (status.lag > 0 ? `oldest ${span(longestWait(status))}` : "none")),
-    open("rejected", "for a person"), open("parked", "being tried again"), open("unknown", "not settled yet"));
+    open("rejected", "need a person"), open("parked", "being tried again"), open("unknown", "not settled yet"));
+}
+
+/** @param {Waiting} waiting */
+function whyWaiting({ state, needsOperator, why }) {
+  if (!needsOperator) return capital(why);
+  return state === "unknown" ? "It may or may not be booked. Someone has to look in the target system." : "It was refused. Someone has to resubmit or skip it.";
 }
 
 /** @param {Visit} visit @param {Status} status */
@@ -113,7 +113,7 @@ function obstacles(visit, status) {
     table(all.slice(0, mostWaitingShown), [
       { name: "Order and version", cell: named },
       { name: "Customer", cell: (waiting) => waiting.customerId },
-      { name: "Why", kind: "wide", cell: (waiting) => twoLines(capital(waiting.why), waiting.reason) },
+      { name: "Why", kind: "wide", cell: (waiting) => twoLines(whyWaiting(waiting), plainReason(waiting.reason)) },
       { name: "Waiting", kind: "number", cell: (waiting) => waiting.since && age(waiting.since, status.at) },
     ]),
     all.length > mostWaitingShown && el("p", { class: "quiet small" }, `These have waited longest, out of ${number(status.waitingTotal)}.`));
@@ -130,14 +130,18 @@ export async function overviewPage(visit) {
   const update = async () => {
     const [status, recent, { points }] = await Promise.all([/** @type {Promise<Status>} */ (get("status", {}, visit.signal)), trend("1m"), trend(chosen)]);
     const rate = recentRate(recent.points);
-    redraw(content,
+    const sections = [
       banner(visit, status, rate),
-      status.notices.filter(({ kind }) => kind !== "rejected").map(({ message }) => note("plain", message)),
+      // The tiles and the banner say these two already.
+      ...status.notices.filter(({ kind, message }) => kind !== "rejected" && message !== "Calls are paused.").map(({ message }) => note("plain", message)),
       tiles(status, rate),
       obstacles(visit, status),
       el("div", { class: "halves" },
         card("Booked each second", chart(points, "confirmed", "a second")), card("Waiting to be sent", chart(points, "lag", "waiting"))),
-      partitionMap(status));
+      partitionMap(status),
+    ];
+    patch(content, sections.filter((section) => section !== undefined));
+    showCounts(status);
     updated.textContent = `As of ${dateTime(status.at)}`;
     content.classList.remove("outdated");
     redraw(trouble);

@@ -8,6 +8,13 @@ import { capital, counted, number, secondsSince } from "./words.js";
 
 /** A record that has waited this many seconds counts as late. */
 export const lateAfter = 60;
+/** An order that waits for less than this many seconds is only taking its normal course. */
+const noticeAfter = 10;
+
+/** @param {Status} status */
+export const holdUps = (status) =>
+  status.waiting.filter(({ state, since, failures, needsOperator }) =>
+    needsOperator || (state === "parked" && failures) || (since && secondsSince(since, status.at) > noticeAfter));
 
 /** @param {Shard} shard @param {Status} status */
 function cell(shard, status) {
@@ -21,7 +28,7 @@ function cell(shard, status) {
     [shard.phase === "failing", "bad", "Failing"],
     [shard.phase !== "running", "info", capital(shard.phase)],
     [shard.paused, "info", "Paused"],
-    [shard.parked > 0 || status.waiting.some((waiting) => waiting.shard === shard.shard && waiting.needsOperator), "warn", "Held up"],
+    [holdUps(status).some((waiting) => waiting.shard === shard.shard), "warn", "Held up"],
     [late, "warn", "Behind"],
   ];
   const [, tone, word] = conditions.find(([holds]) => holds) ?? [true, "good", "OK"];

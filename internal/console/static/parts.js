@@ -1,10 +1,10 @@
 // The pieces that pages share.
 
 import { el, hash, queryOf } from "./dom.js";
-import { capital, dateTime, number, secondsSince, span, states } from "./words.js";
+import { capital, dateTime, number, openStates, secondsSince, span, states } from "./words.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
-/** @import { Tone } from "./types.js" */
+/** @import { OpenCounts, Tone } from "./types.js" */
 
 export const pageSize = 50;
 
@@ -109,4 +109,12 @@ export function filters(page, params, fields) {
 export function timeInput(id, at) {
   const local = new Date(at.getTime() - at.getTimezoneOffset() * 60_000);
   return el("input", { id, type: "datetime-local", required: true, value: local.toISOString().slice(0, 16) });
+}
+
+/** Puts the lists' lengths into the menu. @param {Partial<OpenCounts>} counts */
+export function showCounts(counts) {
+  for (const state of openStates) {
+    const [count, label] = [counts[state], document.getElementById(`count-${state}`)];
+    if (label) label.textContent = count ? number(count) : "";
+  }
 }

@@ -13,7 +13,7 @@ const mostReports = 1000;
 /** @type {Record<string, string>} */
 const kinds = {
   missing: "Missing in the target system", unexpected: "Only in the target system", doubled: "Booked twice", different: "Booked differently",
-  unrecorded: "No result recorded", waiting: "Still on its way", edge: "At the edge of the period", resolved: "Settled by this check",
+  unrecorded: "No result recorded", waiting: "Not booked yet", edge: "At the edge of the period", resolved: "Settled by this check",
 };
 
 /** @param {Report} report */
@@ -51,7 +51,7 @@ export async function reportsPage({ params, session, signal }) {
       { name: "Result", cell: verdict },
       { name: "Matched", kind: "number", cell: (report) => number(report.counts.matched) },
       { name: "Not matched", kind: "number", cell: (report) => number(report.counts.unmatched) },
-      { name: "On their way", kind: "number", cell: (report) => number(report.counts.waiting) },
+      { name: "Not booked yet", kind: "number", cell: (report) => number(report.counts.waiting) },
       { name: "Checked", cell: (report) => twoLines(time(report.at), report.scheduled ? "on schedule" : "on request") },
     ]),
     pager("reports", params, reports.length))];
@@ -89,7 +89,7 @@ export async function reportPage({ params, signal }) {
       tile("Missing", number(counts.missing + counts.unrecorded), "not booked, or no result"),
       tile("Unexpected", number(counts.unexpected + counts.doubled), "never sent, or booked twice"),
       tile("Different", number(counts.different), "booked otherwise than sent"),
-      tile("On their way", number(counts.waiting), "waiting or open")),
+      tile("Not booked yet", number(counts.waiting), "waiting, or in a list")),
     report.totals.length > 0 && card("Totals", table(report.totals, [
       { name: "Currency", cell: (total) => total.currency || "None given" },
       { name: "Published", kind: "number", cell: (total) => sum(total.source) },

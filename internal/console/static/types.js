@@ -44,7 +44,10 @@
 /** @typedef {OpenCounts & {shard: number, owner?: string, phase: string, paused?: boolean, gaps?: object[]}} Shard */
 /** @typedef {{instance: string, shards: number[], calls: {inFlight: number, slots: number, breaker: string, cause?: string}}} Instance */
 /** @typedef {{name: string, lag: number, partitions: {partition: number, lag: number, oldest?: string}[]}} Lane */
-/** @typedef {{shard: number, key: string, customerId?: string, state: string, reason?: string, since?: string, why: string, needsOperator?: boolean}} Waiting */
+/**
+ * @typedef {{shard: number, key: string, customerId?: string, state: string, reason?: string, since?: string,
+ *   failures?: number, why: string, needsOperator?: boolean}} Waiting
+ */
 /**
  * @typedef {OpenCounts & {at: string, lag: number, paused: boolean, breakerOpen: boolean, instances: Instance[], lanes: Lane[],
  *   shards: Shard[], notices: {kind: string, message: string}[], waiting: Waiting[], waitingTotal: number}} Status

@@ -25,7 +25,10 @@ export function span(seconds) {
 export const secondsSince = (at, now) => ((now ? Date.parse(now) : Date.now()) - Date.parse(at)) / 1000;
 
 /** @param {string} text */
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const capital = (text) => (text.startsWith("eoio") ? text : text.charAt(0).toUpperCase() + text.slice(1));
+
+/** The target's own words, without the HTTP status before them. Details show the reason whole. @param {string} [reason] */
+export const plainReason = (reason = "") => capital(reason.replace(/^HTTP \d{3}[A-Za-z ]*: (?=\S)/, ""));
 
 /** @param {unknown} error */
 export const messageOf = (error) => capital(error instanceof Error ? error.message : String(error));
@@ -40,6 +43,9 @@ export const states = {
   stale: { tone: "plain", meaning: "Not sent, because a later version was already booked" },
   skipped: { tone: "plain", meaning: "Closed by a person, and never sent again" },
 };
+
+/** @type {OpenState[]} */
+export const openStates = ["rejected", "parked", "unknown"];
 
 /** @type {Record<OpenState, {title: string, about: string, none: string}>} */
 export const lists = {
@@ -103,3 +109,6 @@ const deeds = {
 
 /** @param {string} action */
 export const deedWords = (action) => deeds[action] ?? capital(action);
+
+/** What an audit entry adds to the name of its action. @param {{action: string, detail?: string}} entry */
+export const detailOf = ({ action, detail = "" }) => (capital(detail) === deedWords(action) ? "" : capital(detail));
