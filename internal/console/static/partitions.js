@@ -28,6 +28,7 @@ function cell(shard, status) {
     [shard.phase === "failing", "bad", "Failing"],
     [shard.phase !== "running", "info", capital(shard.phase)],
     [shard.paused, "info", "Paused"],
+    [status.instances.some(({ instance, calls }) => instance === shard.owner && calls.breaker !== "closed"), "warn", "No calls"],
     [holdUps(status).some((waiting) => waiting.shard === shard.shard), "warn", "Held up"],
     [late, "warn", "Behind"],
   ];
