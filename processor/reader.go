@@ -27,6 +27,8 @@ type reader struct {
 	decoded *shard.Input
 	// next is the offset after the last record taken, and position the last one committed.
 	next, position int64
+	// opened holds the source's bounds when the tenure began.
+	opened bounds
 }
 
 // bounds are the offsets that a source has, and the group's offset, which is negative if there is none.
@@ -97,7 +99,7 @@ func (t *tenure) firstOffset(ctx context.Context, source shard.Source, b bounds)
 // openReader starts at the lower of the position and the group's offset.
 func (t *tenure) openReader(feed shard.Feed, b bounds) *reader {
 	position, _ := t.machine.Next(feed.Source)
-	r := &reader{Feed: feed, tenure: t, next: position, position: position}
+	r := &reader{Feed: feed, tenure: t, next: position, position: position, opened: b}
 	from := position
 	if b.group > position && b.group <= b.end {
 		t.log.Warn("the group's offset is ahead of the position: the records between are read",
@@ -232,7 +234,7 @@ func (r *reader) decode(record *kgo.Record) (shard.Input, error) {
 	if r.Kind == shard.ForwardSource {
 		forwarded, err := wire.DecodeForwarded(record)
 		if !errors.Is(err, wire.ErrMalformed) {
-			input.Record, input.After, input.Resend = &forwarded.Record, forwarded.After, forwarded.Resend
+			input.Record, input.After, input.Resend = &forwarded.Record, r.after(record.Offset, forwarded.After), forwarded.Resend
 			return input, err
 		}
 	}
@@ -240,4 +242,14 @@ func (r *reader) decode(record *kgo.Record) (shard.Input, error) {
 	plain := wire.FromKafka(record)
 	input.Record = &plain
 	return input, nil
+}
+
+// after drops a forwarded record's wait for an offset of a lane that has since been recreated. The lane's bounds were
+// taken after this source's, so a record from before then cannot name an offset beyond them.
+func (r *reader) after(offset, after int64) int64 {
+	lane := r.tenure.reader(shard.Source{Topic: r.Lane, Partition: r.Source.Partition})
+	if offset < r.opened.end && after > lane.opened.end {
+		return 0
+	}
+	return after
 }

@@ -46,13 +46,15 @@ func badgerOptions(path string, log *slog.Logger) badger.Options {
 		WithMetricsEnabled(false).
 		WithDetectConflicts(false).
 		// The defaults take ten times the memory. Uncompressed tables are read in place, from the page cache.
-		WithMemTableSize(8 << 20).
+		// Badger keeps up to eight table builders' buffers, each about twice the size of a memtable or a table.
+		WithMemTableSize(4 << 20).
+		WithBaseTableSize(1 << 20).
 		WithNumMemtables(3).
 		WithNumCompactors(2).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
-		// Only unusually large records go to the value log.
-		WithValueThreshold(64 << 10).
+		// The bodies of open events go to the value log, where compactions do not copy them.
+		WithValueThreshold(1 << 10).
 		WithValueLogFileSize(64 << 20)
 }
 
