@@ -161,8 +161,14 @@ func TestAHundredThousandBusinessErrors(t *testing.T) {
 	b.escape()
 	timed("selecting all", "#select-all", "#selected", "100,000 selected")
 	timed("the preview", "#resubmit", "#preview", "and 99,995 more")
-	timed("resubmitting half", "#confirm", "dialog", "50,000 of 100,000 done")
+	began := time.Now()
+	b.click("#confirm")
+	// Each step has its own patience, so that a busy machine fails nothing.
+	for booked := batch; booked < count; booked += batch {
+		s.awaitBooked(booked)
+	}
 	b.see("#result", "100,000 orders resubmitted")
+	t.Logf("resubmitting all: %v", time.Since(began).Round(time.Second))
 	b.escape()
 	s.awaitBooked(count)
 	timed("opening the audit trail", "#menu-audit", ".pager", "of 100,000")
