@@ -34,8 +34,8 @@ func (a *app) hasConfig() bool {
 	return a.ConfigFile != "" || !errors.Is(err, fs.ErrNotExist)
 }
 
-func (a *app) loadConfig(overrides ...func(*config.Config)) (*config.Config, error) {
-	settings, err := config.Load(cmp.Or(a.ConfigFile, defaultConfigFile), overrides...)
+func (a *app) loadConfig() (*config.Config, error) {
+	settings, err := config.Load(cmp.Or(a.ConfigFile, defaultConfigFile))
 	if err != nil {
 		return nil, err
 	}

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/eoio/eoio/internal/tabular"
+	"github.com/eoio/eoio/internal/sheets"
 	"github.com/eoio/eoio/reconcile"
 )
 
@@ -38,24 +37,10 @@ func (o reportOutput) print(a *app, report *reconcile.Report) error {
 }
 
 func printReportCSV(a *app, report *reconcile.Report) error {
-	out := tabular.NewWriter(a.stdout)
-	err := out.Write("kind", "key", "customerId", "orderId", "eventVersion", "amount", "currency", "targetAmount", "targetCurrency", "documents", "detail")
-	for _, e := range slices.Concat(report.Findings, report.Notes) {
-		var version string
-		if e.Version != nil {
-			version = strconv.FormatInt(*e.Version, 10)
-		}
-		err = cmp.Or(err, out.Write(string(e.Kind), e.Key, e.CustomerID, e.OrderID, version,
-			e.Amount, e.Currency, e.TargetAmount, e.TargetCurrency, strings.Join(e.Documents, " "), e.Detail))
-	}
-	for _, t := range report.Totals {
-		detail := fmt.Sprintf("%d orders confirmed, %d in the target; difference %s", t.Confirmed.Orders, t.Target.Orders, t.Difference)
-		err = cmp.Or(err, out.Write("total", "", "", "", "", t.Confirmed.Amount, t.Currency, t.Target.Amount, t.Currency, "", detail))
-	}
 	if report.Omitted > 0 {
 		a.warn(fmt.Sprintf("%d more orders are counted but not named", report.Omitted))
 	}
-	return cmp.Or(err, out.Flush())
+	return sheets.Report(a.stdout, report)
 }
 
 func printReportTables(a *app, report *reconcile.Report) error {

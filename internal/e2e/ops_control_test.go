@@ -22,7 +22,7 @@ func TestOpsATimeoutWithNoLookupWaitsForAnOperator(t *testing.T) {
 		s.erp.SetFaults(simerp.Faults{Silence: simerp.Hang, Hook: func(posting simerp.Posting) simerp.Fate {
 			return simerp.Fate{Mishap: map[string]simerp.Mishap{"lost": simerp.Lost, "silent": simerp.Unanswered}[posting.Order]}
 		}})
-		one, other := opsCustomersAt(0, 2, 1)[0], opsCustomersAt(1, 2, 1)[0]
+		one, other := opsCustomersAt(0, 1)[0], opsCustomersAt(1, 1)[0]
 		instance := s.start()
 		s.produce(slices.Concat([]traffic.Event{opsEvent(one, "lost", 1), opsEvent(other, "silent", 1)}, opsOrders("later", 6, one, other)))
 		s.opsAwaitOpen("unknown", 2, instance)

@@ -22,7 +22,7 @@ func TestOpsAParkedEventHoldsItsSequenceThroughARestartAndARebalance(t *testing.
 	inBothOrderings(t, func(t *testing.T, ordering string) {
 		s := opsScene(t, ordering, 2)
 		heal := s.opsAfflict("bad", opsLocked)
-		here, elsewhere := opsCustomersAt(1, 2, 2), opsCustomersAt(0, 2, 1)[0]
+		here, elsewhere := opsCustomersAt(1, 2), opsCustomersAt(0, 1)[0]
 		first := s.start()
 		s.produce([]traffic.Event{opsEvent(here[0], "bad one", 1)})
 		parked, booked := 1, 0

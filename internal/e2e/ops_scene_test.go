@@ -47,7 +47,8 @@ func opsOrders(prefix string, count int, customers ...string) []traffic.Event {
 }
 
 // opsCustomersAt returns customers whose home is the partition.
-func opsCustomersAt(partition, partitions int32, count int) []string {
+func opsCustomersAt(partition int32, count int) []string {
+	const partitions = 2
 	var customers []string
 	for i := 0; len(customers) < count; i++ {
 		if customer := fmt.Sprint("C", i); topics.Home(config.Murmur2, customer, partitions) == partition {

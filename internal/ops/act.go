@@ -69,6 +69,10 @@ func (o *Operator) Act(ctx context.Context, act Act) ([]Acted, error) {
 	if err != nil {
 		return nil, err
 	}
+	return o.actOn(ctx, act, letters)
+}
+
+func (o *Operator) actOn(ctx context.Context, act Act, letters []Letter) ([]Acted, error) {
 	results := make([]Acted, len(letters))
 	for i, letter := range letters {
 		results[i] = Acted{Key: letter.Key, Result: Planned, State: letter.State, Message: letter.Reason}

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,26 +31,9 @@ func (o *Operator) ActOnSeen(ctx context.Context, act Act, picked []Seen, curren
 		return nil, errors.New("a body or a document belongs to one event")
 	}
 	letters, refused := stillAsSeen(act.State, picked, current)
-	results := make([]Acted, len(letters))
-	for i, letter := range letters {
-		results[i] = Acted{Key: letter.Key, Result: Planned, State: letter.State, Message: letter.Reason}
-	}
-	if act.DryRun || len(letters) == 0 {
-		return append(refused, results...), nil
-	}
-	before, err := o.Cluster.EndOffsets(ctx, o.Names().Outcomes())
-	if err != nil {
-		return nil, fmt.Errorf("nothing was done: %w", err)
-	}
-	answers, err := o.sendAbout(ctx, act, letters)
-	if answers == nil {
+	results, err := o.actOn(ctx, act, letters)
+	if results == nil {
 		return nil, err
-	}
-	for i, answer := range answers {
-		results[i] = Acted{Key: results[i].Key, Result: answer.Result, State: cmp.Or(answer.State, act.State), Message: answer.Message}
-	}
-	if err == nil && act.Follow > 0 {
-		o.follow(ctx, act, before, results)
 	}
 	return append(refused, results...), err
 }

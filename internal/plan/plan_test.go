@@ -135,7 +135,7 @@ func TestManyCustomersVaryAsTheirRealNumberWould(t *testing.T) {
 	w.Customers = customers
 	total, variance := 0.0, 0.0
 	for _, share := range w.population().place(w.Partitioner, partitions)[0] {
-		total, variance = total+share, variance+math.Pow(share*partitions-1, 2)/partitions
+		total, variance = total+share, variance+(share*partitions-1)*(share*partitions-1)/partitions
 	}
 	if want := float64(partitions) / customers; math.Abs(total-1) > 1e-9 || math.Abs(variance/want-1) > 0.2 {
 		t.Errorf("the shares add up to %v with a relative variance of %v, want %v", total, variance, want)
