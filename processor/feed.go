@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// A source is paused once it has bufferBytes waiting, until its reader takes them.
+	// A source is paused once it has bufferBytes waiting, and resumed at half of that.
 	bufferBytes         = 256 << 10
+	takeBytes           = 32 << 10
 	fetchPartitionBytes = 256 << 10
 	// recordOverhead stands for the memory of a record besides its bytes.
 	recordOverhead = 256
@@ -167,7 +168,8 @@ func (s *subscription) add(records []*kgo.Record, err error) {
 	if s.err == nil && !s.closed {
 		s.records, s.err = append(s.records, records...), err
 		for _, record := range records {
-			s.bytes += detach(record) + recordOverhead
+			detach(record)
+			s.bytes += bufferedBytes(record)
 		}
 		s.wake()
 	}
@@ -177,28 +179,38 @@ func (s *subscription) add(records []*kgo.Record, err error) {
 	}
 }
 
-// detach gives a record bytes of its own, and counts them. As fetched they are part of a response for all partitions,
+// detach gives a record bytes of its own. As fetched they are part of a response for all partitions,
 // so each record that waits in a stuck shard would keep megabytes alive.
-func detach(record *kgo.Record) (size int) {
+func detach(record *kgo.Record) {
 	record.Key, record.Value = bytes.Clone(record.Key), bytes.Clone(record.Value)
 	for i, header := range record.Headers {
 		record.Headers[i] = kgo.RecordHeader{Key: strings.Clone(header.Key), Value: bytes.Clone(header.Value)}
-		size += len(header.Key) + len(header.Value)
 	}
-	return size + len(record.Key) + len(record.Value)
 }
 
-// take moves the buffered records to the reader, which calls it again only when it has used them up.
+func bufferedBytes(record *kgo.Record) int {
+	size := recordOverhead + len(record.Key) + len(record.Value)
+	for _, header := range record.Headers {
+		size += len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
+// take moves a few buffered records to the reader, which calls it again when it has used them up.
 // The error comes after the last record.
 func (s *subscription) take() ([]*kgo.Record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	records := s.records
-	if len(records) == 0 {
+	if len(s.records) == 0 {
 		return nil, s.err
 	}
-	s.records, s.bytes = nil, 0
-	if s.paused && s.err == nil {
+	count := 0
+	for before := s.bytes; count < len(s.records) && before-s.bytes < takeBytes; count++ {
+		s.bytes -= bufferedBytes(s.records[count])
+	}
+	records := s.records[:count:count]
+	s.records = s.records[count:]
+	if s.paused && s.err == nil && s.bytes < bufferBytes/2 {
 		s.paused = false
 		s.feed.client.ResumeFetchPartitions(s.partitions())
 	}

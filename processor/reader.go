@@ -177,6 +177,8 @@ func (r *reader) offerNext(now time.Time) bool {
 		return false
 	}
 	r.next, r.decoded = input.Offset+1, nil
+	// The records of a batch share one array, which would keep all their bytes until the last has gone.
+	*r.records[0] = kgo.Record{}
 	r.records[0] = nil
 	r.records = r.records[1:]
 	return true

@@ -112,6 +112,8 @@ func TestWaitingRecordsAreCountedWholeAndKeepNoResponseAlive(t *testing.T) {
 	}
 	clear(response)
 	records, _ := sub.take()
+	rest, _ := sub.take()
+	records = append(records, rest...)
 	if r := records[0]; r.Key[0] != 'x' || r.Value[0] != 'x' || r.Headers[0].Value[0] != 'x' {
 		t.Error("a record shares its bytes with the response")
 	}

@@ -67,10 +67,10 @@ func (t *tenure) start(ctx context.Context, fenced time.Time, progress shard.Pro
 
 func (s *session) machineConfig(number int32, layout topics.Layout) shard.Config {
 	// The windows of all shards share windowBudget. Ordering by customer looks further ahead to find work.
-	const windowBudget, minWindowBytes, maxWindowBytes = 32 << 20, 256 << 10, 8 << 20
+	const windowBudget, minWindowBytes, maxWindowBytes = 16 << 20, 256 << 10, 8 << 20
 	settings := s.settings
 	byCustomer := settings.Ordering == config.OrderingCustomer
-	windowEvents, windowBytes := 512, 512<<10
+	windowEvents, windowBytes := 512, minWindowBytes
 	if byCustomer {
 		windowEvents, windowBytes = 2048, min(max(windowBudget/int(layout.Partitions), minWindowBytes), maxWindowBytes)
 	}

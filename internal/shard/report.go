@@ -82,7 +82,7 @@ func (m *Machine) Report(now time.Time, limit int) Report {
 	}
 	for _, l := range m.lanes {
 		summary := LaneReport{Topic: l.topic}
-		if l.cursor != nil {
+		if l.cursor != nil && l.cursor.stored.Resend.Mode != "" {
 			position := l.cursor.position()
 			summary.Resend, summary.ResendUntil = position.Resend.Mode, position.ResendUntil
 		}

@@ -2,7 +2,7 @@ package shard
 
 import "github.com/eoio/eoio/internal/event"
 
-const maxCachedOrders = 2048
+const maxCachedOrders = 512
 
 // view is the ledger as it will be once the running and the next commit have landed.
 type view struct {
