@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,7 +18,7 @@ import (
 type chaos struct {
 	Faults   int      `default:"200" help:"How many faults, shared between the orderings."`
 	Events   int      `default:"200000" help:"How many events, shared between the orderings."`
-	Ordering []string `default:"partition,customer" enum:"partition,customer" help:"The orderings, one after the other."`
+	Ordering []string `default:"partition,customer" enum:"partition,customer" help:"The orderings. Each has a pipeline of its own, on the one cluster."`
 	Only     []string `help:"Inject only these kinds of fault."`
 	Seed     uint64   `default:"1" help:"Chooses the faults and the events."`
 }
@@ -33,12 +31,11 @@ const (
 )
 
 func (c *chaos) Run(ctx context.Context, s *site) error {
+	var pipelines errgroup.Group
 	for i, ordering := range c.Ordering {
-		if err := c.runOrdering(ctx, s, ordering, c.Seed+uint64(i)); err != nil {
-			return err
-		}
+		pipelines.Go(func() error { return c.runOrdering(ctx, s, ordering, c.Seed+uint64(i)) })
 	}
-	return nil
+	return pipelines.Wait()
 }
 
 func (c *chaos) runOrdering(ctx context.Context, s *site, ordering string, seed uint64) (err error) {
@@ -92,16 +89,23 @@ func (h *havoc) wreak(ctx context.Context, plan []fault) error {
 		if err := h.until(ctx, "delivery to go on", func() bool { return h.erp.Books().Len() >= before+share/2 }); err != nil {
 			return err
 		}
-		log.Printf("fault %d of %d at %d documents: %s", i+1, len(plan), h.erp.Books().Len(), f.name)
-		if err := f.inject(h, ctx, h.random.IntN(chaosInstances)); err != nil {
+		log.Printf("%s: fault %d of %d at %d documents: %s", h.Config.Name, i+1, len(plan), h.erp.Books().Len(), f.name)
+		if err := h.strike(ctx, f); err != nil {
+			log.Printf("%s: %s: %v", h.Config.Name, f.name, err)
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
 		counts[f.name]++
 	}
-	fmt.Printf("%s: %d faults:", h.Config.Name, len(plan))
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Printf(" %s %d", name, counts[name])
-	}
-	fmt.Println()
+	fmt.Printf("%s: %d faults: %v\n", h.Config.Name, len(plan), counts)
 	return nil
+}
+
+func (h *havoc) strike(ctx context.Context, f fault) error {
+	lock := h.cluster.RLocker()
+	if f.needs == needsCluster || f.needs == needsThreeBrokers {
+		lock = &h.cluster
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	return f.inject(h, ctx, h.random.IntN(chaosInstances))
 }

@@ -38,6 +38,7 @@ type need uint8
 
 const (
 	needsNothing need = iota
+	needsCluster
 	needsThreeBrokers
 	needsRoot
 )
@@ -55,7 +56,7 @@ var faultKinds = []fault{
 	{"kill-leader", 1, needsThreeBrokers, (*havoc).killLeader},
 	{"kill-group-coordinator", 1, needsThreeBrokers, (*havoc).killGroupCoordinator},
 	{"kill-transaction-coordinator", 1, needsThreeBrokers, (*havoc).killTransactionCoordinator},
-	{"restart-brokers", 1, needsNothing, (*havoc).restartBrokers},
+	{"restart-brokers", 1, needsCluster, (*havoc).restartBrokers},
 }
 
 // plan has every kind once, if there is room, and then draws by weight.

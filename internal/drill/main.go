@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -36,6 +37,8 @@ type site struct {
 	kafka       rig.ApacheKafka
 	startFlags  []string
 	brokers     []string
+	// cluster is held alone by a fault that takes brokers away, since an instance cannot be started without them.
+	cluster sync.RWMutex
 }
 
 func main() {
