@@ -1,6 +1,10 @@
 package event_test
 
 import (
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,3 +28,17 @@ func TestWhichOfTwoOutcomesCounts(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAKeyNamesOneEvent(f *testing.F) {
+	f.Add("a:b", "c%3A/ ü\n", int64(3))
+	f.Fuzz(func(t *testing.T, customer, order string, version int64) {
+		parts := strings.Split(event.Key(event.ScopeCustomer.OrderKey(customer, order), version), ":")
+		for i, want := range []string{customer, order, strconv.FormatInt(version, 10)} {
+			if got, err := url.PathUnescape(parts[i]); len(parts) != 3 || err != nil || got != want || !plain.MatchString(parts[i]) {
+				t.Fatalf("the key's parts are %q; want three plain ones, with %q at %d", parts, want, i)
+			}
+		}
+	})
+}
+
+var plain = regexp.MustCompile(`^[A-Za-z0-9._~%-]*$`)
