@@ -29,6 +29,7 @@ type session struct {
 	feed      *feed
 	resolver  *resolver
 	group     *group
+	callers   *callers
 	strays    strayCounter
 
 	topology atomic.Pointer[topology]
@@ -52,7 +53,8 @@ func (p *Processor) runSession(ctx context.Context, cluster *kafka.Cluster, stor
 		p.log.Warn(warning)
 	}
 	s.topology.Store(s.checkedTopology())
-	s.resolver = newResolver(s)
+	s.resolver, s.callers = newResolver(s), newCallers()
+	defer s.callers.dismiss()
 	if s.feed, err = newFeed(cluster, p.log); err != nil {
 		return err
 	}

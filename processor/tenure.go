@@ -172,7 +172,7 @@ func (t *tenure) perform(out shard.Output) {
 		if t.failure != nil {
 			call.NotAfter = time.Time{}
 		}
-		go t.call(call)
+		t.session.callers.run(func() { t.call(call) })
 	}
 	if t.failure != nil {
 		return

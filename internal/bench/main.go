@@ -35,6 +35,7 @@ var cases = map[string]func(context.Context, *bench) error{
 	"serial":        serialSlow.compare,
 	"customer":      customerSlow.compare,
 	"fast-serial":   serialFast.compare,
+	"fast-many":     serialFastMany.compare,
 	"fast-customer": customerFast.compare,
 	"latency":       compareLatency,
 	"intake":        measureIntake,

@@ -52,7 +52,7 @@ type bench struct {
 
 func newBench(t *testing.T, adjust func(*Config)) *bench {
 	b := &bench{
-		T: t, now: time.Unix(1_900_000_000, 0), ledger: &memoryLedger{newChanges()}, logs: map[Source][]Input{},
+		T: t, now: time.Unix(1_900_000_000, 0), ledger: &memoryLedger{newChanges(0)}, logs: map[Source][]Input{},
 		answers: map[string]event.Answer{}, findings: map[string]event.Presence{}, hanging: map[string]bool{},
 		config: Config{
 			OnReject: RejectContinue, Parse: parseWords, Home: func(event.Event, int32) int32 { return 0 }, Exposure: exposure,

@@ -20,6 +20,8 @@ type commits struct {
 	bytes       int
 	// due is when the gathered changes should be written, or zero if there are none.
 	due time.Time
+	// awaited says that someone may be waiting for one of them, as nobody is for a result from a backlog.
+	awaited bool
 
 	running *runningCommit
 	// lent is what the last commit said, and renewAt when its claims and its lease are half spent.
@@ -49,7 +51,7 @@ func (m *Machine) touch() {
 }
 
 // hurry notes a change that should be committed at once.
-func (m *Machine) hurry() { m.commits.due = m.now }
+func (m *Machine) hurry() { m.commits.due, m.commits.awaited = m.now, true }
 
 func (m *Machine) grow(bytes int) {
 	m.commits.entries++
@@ -71,6 +73,9 @@ func (m *Machine) considerCommit() {
 	lending := m.gate.Lending(m.now, m.config.Shard)
 	due := m.commits.due
 	spare, neededAt := m.claimSupply()
+	if !due.IsZero() && spare && m.racing() {
+		due = due.Add(backlogLinger - commitLinger)
+	}
 	switch {
 	case m.commits.full() || lending && !m.commits.lent:
 		due = m.now
@@ -116,11 +121,11 @@ func (m *Machine) beginCommit(lending, last bool) {
 	commit.Letters = m.letters()
 	commit.Changes = m.view.pending
 	commit.Changes.Progress = &progress
-	m.view.committing, m.view.pending = commit.Changes, newChanges()
+	m.view.committing, m.view.pending = commit.Changes, newChanges(len(commit.Changes.Orders))
+	m.adjustSupply()
 	clear(m.commits.lettered)
 	m.commits = commits{lettered: m.commits.lettered, running: running, lent: progress.Lent, renewAt: m.now.Add(ClaimLifetime / 2)}
-	m.claims.ahead = min(max(2*m.claims.started+2, m.claims.ahead*7/8, minAhead), maxAhead)
-	m.claims.started = 0
+	m.commits.next.Outcomes = make([]event.Outcome, 0, len(commit.Outcomes))
 	m.out.Commit = &commit
 }
 

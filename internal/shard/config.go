@@ -13,6 +13,9 @@ const ClaimLifetime = 5 * time.Second
 const (
 	// commitLinger lets results that nobody waits for share a commit.
 	commitLinger = 200 * time.Millisecond
+	// backlogLinger takes its place behind a backlog, if calls take less than quickCall.
+	backlogLinger = time.Second
+	quickCall     = 20 * time.Millisecond
 	// A commit stays well inside the transaction timeout, and the progress entry inside one record.
 	maxCommitBytes   = 4 << 20
 	maxCommitEntries = 4096

@@ -142,6 +142,7 @@ func (m *Machine) forward(forward Forward) {
 // leaveWindow lets the position pass an item.
 func (m *Machine) leaveWindow(it *item) {
 	l := it.sequence.lane
+	m.commits.awaited = m.commits.awaited || !m.backlogged(l)
 	it.sequence.remove(it)
 	l.events--
 	l.bytes -= it.record.Size()

@@ -45,7 +45,7 @@ func New(now time.Time, config Config, ledger Ledger, gate Gate, start Start) *M
 	m := &Machine{
 		config:   config,
 		gate:     gate,
-		view:     view{ledger: ledger, pending: newChanges(), orders: map[string]Order{}},
+		view:     view{ledger: ledger, pending: newChanges(0), orders: map[string]Order{}},
 		random:   rand.New(rand.NewPCG(start.Seed, uint64(config.Shard))),
 		now:      now,
 		bySource: map[Source]*cursor{},

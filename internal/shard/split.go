@@ -40,7 +40,7 @@ type splitter struct {
 
 func (s *splitter) of(shard int32) *Commit {
 	if s.step[shard] == nil {
-		s.step[shard] = &Commit{Changes: newChanges()}
+		s.step[shard] = &Commit{Changes: newChanges(0)}
 	}
 	return s.step[shard]
 }

@@ -5,6 +5,8 @@ import "time"
 // pace is how long calls and commits have lately taken.
 type pace struct{ call, commit average }
 
+func (p pace) quick() bool { return p.call.Duration > 0 && p.call.Duration < quickCall }
+
 type average struct{ time.Duration }
 
 func (a *average) add(sample time.Duration) {
@@ -45,4 +47,24 @@ func (m *Machine) finishesSoon(l *lane) bool {
 		return false
 	}
 	return time.Duration(l.ready+1)*m.pace.call.Duration <= m.pace.commit.Duration/2
+}
+
+// adjustSupply sets how far claims run ahead after a commit. It grows faster if they ran short before a quick target.
+func (m *Machine) adjustSupply() {
+	factor := 2
+	if !m.commits.starvedAt.IsZero() && m.pace.quick() {
+		factor = 3
+	}
+	m.claims.ahead = min(max(factor*m.claims.started+2, m.claims.ahead*7/8, minAhead), maxAhead)
+	m.claims.started = 0
+}
+
+// racing reports that the next commit holds only a quick target's answers to a backlog. Commits then set the pace.
+func (m *Machine) racing() bool {
+	c := &m.commits
+	return m.pace.quick() && len(c.next.Outcomes) > 0 && !c.awaited && len(c.letterOrder) == 0 && len(c.next.Replies) == 0
+}
+
+func (m *Machine) backlogged(l *lane) bool {
+	return 2*l.events > m.config.WindowEvents || 2*l.bytes > m.config.WindowBytes
 }

@@ -2,7 +2,9 @@ package shard
 
 import "github.com/eoio/eoio/internal/event"
 
-const maxCachedOrders = 512
+const maxCachedOrders = 2 * maxAhead
+
+var blankOrder = Order{Applied: event.NoVersion, Forgotten: event.NoVersion}
 
 // view is the ledger as it will be once the running and the next commit have landed.
 type view struct {
@@ -13,9 +15,9 @@ type view struct {
 	orders map[string]Order
 }
 
-func newChanges() Changes {
+func newChanges(orders int) Changes {
 	return Changes{
-		Orders:  map[string]*Order{},
+		Orders:  make(map[string]*Order, orders),
 		Opens:   map[string]*Open{},
 		Records: map[string]*event.Record{},
 		Queues:  map[SequenceID]*Queue{},
@@ -43,24 +45,27 @@ func (v *view) order(orderKey string) Order {
 	if order, cached := v.orders[orderKey]; cached {
 		return order
 	}
-	order, found := layered(orderKey, v.pending.Orders, v.committing.Orders, v.ledger.Order)
-	if !found {
-		order = Order{Applied: event.NoVersion, Forgotten: event.NoVersion}
+	if order, found := layered(orderKey, v.pending.Orders, v.committing.Orders, v.storedOrder); found {
+		return order
 	}
-	v.cache(orderKey, order)
-	return order
+	return blankOrder
 }
 
-func (v *view) cache(orderKey string, order Order) {
+func (v *view) storedOrder(orderKey string) (Order, bool) {
+	order, found := v.ledger.Order(orderKey)
+	if !found {
+		order = blankOrder
+	}
 	if len(v.orders) >= maxCachedOrders {
 		clear(v.orders)
 	}
 	v.orders[orderKey] = order
+	return order, true
 }
 
 func (v *view) putOrder(orderKey string, order Order) {
 	v.pending.Orders[orderKey] = &order
-	v.cache(orderKey, order)
+	delete(v.orders, orderKey)
 }
 
 func (v *view) deleteOrder(orderKey string) {
