@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -92,10 +91,8 @@ func (c *reconcileCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		// The heap is mostly a table without pointers, so collecting sooner saves much memory for little time.
-		debug.SetGCPercent(40)
-	}
+	// The heap is mostly a table without pointers, so collecting sooner saves much memory for little time.
+	collectGarbageAt(40)
 	report, err := reconcile.Run(ctx, cluster, settings, request)
 	if errors.Is(err, reconcile.ErrWindow) {
 		return usageError{err}

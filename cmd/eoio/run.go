@@ -22,5 +22,7 @@ func (*runCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	// The heap is mostly events' bytes, which cost a collection nothing.
+	collectGarbageAt(70)
 	return service.Run(ctx, settings, service.Options{Log: a.logger(settings)})
 }

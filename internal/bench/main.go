@@ -69,6 +69,11 @@ func run(f flags) (err error) {
 	if err := b.open(ctx); err != nil {
 		return err
 	}
+	if b.ownBroker {
+		if err := warmBroker(ctx, b); err != nil {
+			return fmt.Errorf("warming the broker: %w", err)
+		}
+	}
 	for _, name := range f.Cases {
 		if err := cases[name](ctx, b); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -84,6 +84,19 @@ func (r race) compare(ctx context.Context, b *bench) error {
 	return b.remove(ctx, topic)
 }
 
+// warmBroker gives a new broker's compiler its work first. Until then a transaction costs it five times as much.
+func warmBroker(ctx context.Context, b *bench) error {
+	topic, err := b.newTopic(ctx, serialFast.partitions, serialFast.stream)
+	if err != nil {
+		return err
+	}
+	err = b.withTrial(ctx, serialFast.workload, topic, eoio, func(t *trial) error {
+		_, err := t.readAfter(ctx, 90*time.Second, t.stream.Events)
+		return err
+	})
+	return errors.Join(err, b.remove(ctx, topic))
+}
+
 // measureThroughput stops well before the end of the stream, where partitions run dry one after another.
 func (t *trial) measureThroughput(ctx context.Context) ([]float64, error) {
 	if err := t.await(ctx, func(documents int) bool { return documents > 0 }); err != nil {

@@ -14,10 +14,7 @@ import (
 	"github.com/eoio/eoio/internal/gate"
 )
 
-const (
-	tick     = 50 * time.Millisecond
-	exposure = 10 * time.Second
-)
+const exposure = 10 * time.Second
 
 var (
 	commands = Source{Topic: "commands"}
@@ -34,6 +31,7 @@ var (
 type bench struct {
 	*testing.T
 	now     time.Time
+	tick    time.Duration
 	config  Config
 	ledger  *memoryLedger
 	gate    *gate.Gate
@@ -48,11 +46,13 @@ type bench struct {
 	sent     []string
 	outcomes []string
 	replies  []Reply
+	commits  int
 }
 
 func newBench(t *testing.T, adjust func(*Config)) *bench {
 	b := &bench{
-		T: t, now: time.Unix(1_900_000_000, 0), ledger: &memoryLedger{newChanges(0)}, logs: map[Source][]Input{},
+		T: t, now: time.Unix(1_900_000_000, 0), tick: 50 * time.Millisecond,
+		ledger: &memoryLedger{newChanges(0)}, logs: map[Source][]Input{},
 		answers: map[string]event.Answer{}, findings: map[string]event.Presence{}, hanging: map[string]bool{},
 		config: Config{
 			OnReject: RejectContinue, Parse: parseWords, Home: func(event.Event, int32) int32 { return 0 }, Exposure: exposure,
@@ -151,7 +151,7 @@ func (b *bench) step() {
 		}
 	}
 	began, out := b.now, m.Step(b.now)
-	b.now = b.now.Add(tick)
+	b.now = b.now.Add(b.tick)
 	if out.Commit != nil {
 		b.commit(out.Commit)
 		m.Committed(b.now)
@@ -179,6 +179,7 @@ func valueOr[V any](values map[string]V, key string, otherwise V) V {
 }
 
 func (b *bench) commit(commit *Commit) {
+	b.commits++
 	b.ledger.apply(commit.Changes)
 	b.replies = append(b.replies, commit.Replies...)
 	for _, outcome := range commit.Outcomes {
