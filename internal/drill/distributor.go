@@ -133,11 +133,12 @@ func runNaive(ctx context.Context, s *site, topic string, stream traffic.Options
 		return err
 	}
 	defer erp.Close()
-	running, stop := context.WithCancel(ctx)
+	const patience = 15 * time.Minute
+	running, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	work, working := errgroup.WithContext(running)
 	work.Go(func() error {
-		return naive.Run(working, naive.Options{Brokers: s.brokers, Topic: topic, Group: "naive", URL: erp.OrderURL()})
+		return naive.Run(working, naive.Options{Brokers: s.brokers, Topic: topic, Group: "naive", URL: erp.URL + "/orders"})
 	})
 	err = erp.Books().Wait(working, func(books *simerp.Books) bool { return books.Len() >= stream.Events })
 	report := checker.Await(working, traffic.Sent(stream), erp.ERP, checker.Options{})
