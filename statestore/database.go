@@ -50,6 +50,8 @@ func badgerOptions(path string, log *slog.Logger) badger.Options {
 		WithMemTableSize(4 << 20).
 		WithBaseTableSize(1 << 20).
 		WithNumMemtables(3).
+		// If four tables wait ten seconds in level 0, Badger merges them there, in a buffer of 256 MB.
+		WithNumLevelZeroTables(3).
 		WithNumCompactors(2).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).

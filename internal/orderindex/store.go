@@ -51,7 +51,11 @@ func badgerOptions(path string) badger.Options {
 		WithDetectConflicts(false).
 		// The defaults take ten times the memory. Uncompressed tables are read in place, from the page cache.
 		WithMemTableSize(4 << 20).
+		// A compaction holds a dozen buffers, each twice the size of a table.
+		WithBaseTableSize(1 << 20).
 		WithNumMemtables(2).
+		// As in the state store, this keeps Badger from its merge within level 0, which takes 256 MB.
+		WithNumLevelZeroTables(3).
 		WithNumCompactors(2).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
