@@ -11,6 +11,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/table"
 
+	"github.com/eoio/eoio/internal/badgerfiles"
 	"github.com/eoio/eoio/internal/ledger"
 )
 
@@ -152,7 +153,7 @@ func (d *database) verifyChanged(before map[uint64]time.Time) (map[uint64]time.T
 		path := table.NewFilename(info.ID, d.path)
 		file, err := os.Stat(path)
 		if err == nil && !file.ModTime().Equal(before[info.ID]) {
-			_, err = verifyTable(path)
+			_, err = badgerfiles.VerifyTable(path)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("table %d: %w", info.ID, err)

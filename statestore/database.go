@@ -16,6 +16,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
+	"github.com/eoio/eoio/internal/badgerfiles"
 	"github.com/eoio/eoio/internal/ledger"
 )
 
@@ -62,7 +63,7 @@ func badgerOptions(path string, log *slog.Logger) badger.Options {
 
 // openDatabase opens a database whose tables hold the writes up to flushed.
 func openDatabase(path string, flushed uint64, log *slog.Logger) (_ *database, err error) {
-	defer recoverInto(&err)
+	defer badgerfiles.RecoverInto(&err)
 	db, err := badger.OpenManaged(badgerOptions(path, log))
 	if err != nil {
 		return nil, err
@@ -113,7 +114,7 @@ func (d *database) use(work func() error) error {
 }
 
 func withoutPanic(work func() error) (err error) {
-	defer recoverInto(&err)
+	defer badgerfiles.RecoverInto(&err)
 	return work()
 }
 

@@ -173,6 +173,19 @@ func TestAForeignOrDamagedIndexIsBuiltAgain(t *testing.T) {
 	}
 }
 
+func TestAnIndexWithACutTableIsBuiltAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.write(f.cluster.Client, outcome(0, "A", 1, event.Confirmed))
+	f.start().expect("A", "[confirmed]")
+	f.stop()
+	tables := must(filepath.Glob(filepath.Join(f.path, "badger", "*.sst")))
+	if err := os.Truncate(tables[0], 100); err != nil {
+		t.Fatal(err)
+	}
+	f.start().expect("A", "[confirmed]")
+}
+
 func TestANewerFormatIsNotMistakenForAMissingOrder(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -13,6 +13,8 @@ import (
 	"github.com/dgraph-io/badger/v4/options"
 
 	"github.com/eoio/eoio/internal/kafka"
+
+	"github.com/eoio/eoio/internal/badgerfiles"
 )
 
 // The first byte of a key says what it holds.
@@ -72,6 +74,11 @@ func openStore(path string) (opened *store, err error) {
 	}
 	if err := errors.Join(os.MkdirAll(path, 0o700), os.WriteFile(mark, nil, 0o600)); err != nil {
 		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(path, badger.ManifestFilename)); err == nil {
+		if _, err := badgerfiles.VerifyTables(path); err != nil {
+			return nil, unusable(err)
+		}
 	}
 	defer recoverInto(&err)
 	db, err := badger.Open(badgerOptions(path))

@@ -105,8 +105,16 @@ func (m *Machine) adopt(it *item) bool {
 	ids := m.claimedEvent(claim)
 	e := &it.event
 	e.CustomerID, e.OrderID, e.OrderKey, e.Version, it.problem = ids.CustomerID, ids.OrderID, ids.OrderKey, ids.Version, ""
+	it.resubmits = m.resubmitsOf(ids)
 	m.inheritance.items[claim.ID] = it
 	return true
+}
+
+// resubmitsOf is part of the idempotency key with which a replay sends a closed version again.
+func (m *Machine) resubmitsOf(e event.Event) int {
+	order := m.view.order(e.OrderKey)
+	version, _ := order.closed(e.Version)
+	return version.Resubmits
 }
 
 func (m *Machine) claimedEvent(claim Claim) event.Event {
@@ -168,7 +176,7 @@ func (m *Machine) vanishedItem(claim Claim) *item {
 	}
 	e := m.claimedEvent(claim)
 	origin := event.Origin{Topic: claim.Source.Topic, Partition: claim.Source.Partition, Offset: claim.Offset}
-	return &item{sequence: m.sequenceOf(l, e), event: e, record: &event.Record{Origin: origin, Timestamp: claim.At}}
+	return &item{sequence: m.sequenceOf(l, e), event: e, resubmits: m.resubmitsOf(e), record: &event.Record{Origin: origin, Timestamp: claim.At}}
 }
 
 // Abandon ends a machine that may no longer commit. It starts nothing more, and stops when its calls are answered.

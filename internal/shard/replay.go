@@ -70,6 +70,10 @@ func (m *Machine) applyLastWishes(progress *Progress) {
 			*position = position.jumped(move.To)
 		} else {
 			*position = position.rewound(move.From, move.To, command.Resend)
+			// A failure would pass for the replay's check, although another copy may have been confirmed since.
+			progress.Retries = slices.DeleteFunc(progress.Retries, func(r Retry) bool {
+				return r.Source == move.Source && r.Offset < position.ResendUntil
+			})
 		}
 		m.auditMove(*command, move, before, position.Offset)
 	}

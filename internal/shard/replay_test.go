@@ -67,3 +67,52 @@ func TestAReplayedEventThatNeedsNoCallReleasesThoseHeldForIt(t *testing.T) {
 	b.command(Command{Action: ActionResubmit, Key: "A:1"})
 	b.await("A:3", event.Confirmed)
 }
+
+func TestAReplayKeepsAResubmittedEventsKeyAcrossACrash(t *testing.T) {
+	b := newBench(t, func(c *Config) { c.IdempotentFor = time.Hour })
+	b.answers["A:1"] = refused
+	b.write(orders, "ann A 1")
+	b.await("A:1", event.Rejected)
+	clear(b.answers)
+	b.command(Command{Action: ActionResubmit, Key: "A:1"})
+	b.await("A:1", event.Confirmed)
+	b.hanging["A:1"] = true
+	b.replay(ResendAll)
+	for _, call := range []string{"the replay's call", "the resend"} {
+		b.runUntil(call, func() bool { return len(b.running) > 0 })
+		if resubmits := b.running[0].Request.Resubmits; resubmits != 1 {
+			t.Errorf("%s has the key of resubmission %d, want 1", call, resubmits)
+		}
+		b.changeOwner()
+	}
+}
+
+func TestAReplayAsksAboutARecordThatFailedBeforeIt(t *testing.T) {
+	b := newBench(t, func(c *Config) { c.HasLookup, c.Backoff, c.MaxBackoff = true, time.Minute, time.Minute })
+	b.answers["A:1"] = unavailable
+	b.write(orders, "ann A 1")
+	b.logs[orders] = append(b.logs[orders], Input{Offset: 1})
+	b.run(time.Second)
+	// The same event is confirmed through the other lane.
+	clear(b.answers)
+	b.write(urgent, "ann A 1")
+	b.await("A:1", event.Confirmed)
+	b.sent, b.findings["A:1"] = nil, event.Found
+	b.replay(ResendMissing)
+	b.run(2 * time.Minute)
+	b.expect("sent", b.sent)
+}
+
+func TestAReplayDoesNotRejectARecordThatWasCorrected(t *testing.T) {
+	b := newBench(t, byCustomer)
+	b.answers["A:1"], b.answers["B:1"] = unavailable, refused
+	b.write(orders, "ann A 1", "rubbish")
+	b.await("@orders/0/1", event.Rejected)
+	b.command(Command{Action: ActionResubmit, Key: "@orders/0/1", Body: []byte("bob B 1")})
+	b.await("B:1", event.Rejected)
+	clear(b.answers)
+	b.outcomes = nil
+	b.replay(ResendAll)
+	b.run(time.Minute)
+	b.expect("outcomes", b.outcomes, "A:1 confirmed")
+}

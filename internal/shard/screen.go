@@ -123,7 +123,7 @@ func (m *Machine) refusedBefore(it *item) bool {
 	}
 	origin := it.record.Origin
 	_, stillOpen := m.view.open(origin.String())
-	return stillOpen || origin.Offset < it.resend.FreshFrom
+	return stillOpen || origin.Offset < it.resend.FreshFrom || m.view.hasOpenFrom(it.record)
 }
 
 func (m *Machine) judgeContent(it *item) judgement {

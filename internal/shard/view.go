@@ -92,3 +92,24 @@ func (v *view) place(place Place) (string, bool) {
 	}
 	return id, id != ""
 }
+
+// hasOpenFrom reports whether a record is open under any id. It reads all open events, so it is for rare cases.
+func (v *view) hasOpenFrom(record *event.Record) bool {
+	matches := func(id string) bool {
+		open, found := v.open(id)
+		return found && open.Origin == record.Origin && open.Written.UnixMilli() == record.Timestamp.UnixMilli()
+	}
+	for _, changed := range []map[string]*Open{v.pending.Opens, v.committing.Opens} {
+		for id := range changed {
+			if matches(id) {
+				return true
+			}
+		}
+	}
+	for open := range v.ledger.Opens() {
+		if open.Origin == record.Origin && matches(open.ID) {
+			return true
+		}
+	}
+	return false
+}

@@ -85,6 +85,7 @@ func (w *world) move(number int32, to *instance) {
 		return
 	}
 	w.saw(sawHandOver, t.name)
+	t.handingOver = true
 	t.later(0, t.stop)
 }
 

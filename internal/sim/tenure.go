@@ -27,6 +27,8 @@ type tenure struct {
 	failed, ended bool
 	// lastRefused is the claim of the latest call that the target rejected.
 	lastRefused uint64
+	// handingOver says that the next owner waits for this tenure to end.
+	handingOver bool
 }
 
 func (t *tenure) isFenced() bool { return t.durable.epoch != t.epoch }
@@ -207,7 +209,7 @@ func (t *tenure) end() {
 	for _, r := range t.readers {
 		r.close()
 	}
-	if w.group.assigned[t.number] == t.instance || !t.isFenced() {
+	if w.group.assigned[t.number] == t.instance || t.handingOver || !t.isFenced() {
 		w.startOwner(t.number)
 	}
 }
