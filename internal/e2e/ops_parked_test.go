@@ -90,12 +90,12 @@ func TestOpsEventsBehindAParkedCustomerStayOutOfMemory(t *testing.T) {
 		s.opsAwaitGauge("eoio_parked_events", 1+(step+1)*len(events), instance)
 		metrics, err := instance.Metrics(s.ctx)
 		must(t, err)
-		// The collector's goal follows what was live at its last run, and so leaves garbage out.
+		// The collector's goal is 1.7 times what was live at its last run, and so leaves garbage out.
 		goal, series := metrics.Sum("go_memstats_next_gc_bytes")
 		if series == 0 {
 			t.Fatal("the heap is not exported")
 		}
-		heaps = append(heaps, goal/2/(1<<20))
+		heaps = append(heaps, goal/1.7/(1<<20))
 	}
 	tookAfter := others("after")
 	t.Logf("live heap in MiB at each tenth of %d events: %.0f; other customers took %s before and %s after", behind, heaps, tookBefore, tookAfter)
