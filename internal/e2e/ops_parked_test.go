@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -63,11 +65,31 @@ func TestOpsAParkedEventHoldsItsSequenceThroughARestartAndARebalance(t *testing.
 	})
 }
 
+func liveHeapMiB(ctx context.Context, instance *rig.Instance) (float64, error) {
+	// The second collection empties what the first left in pools.
+	for range 2 {
+		if _, err := instance.Get(ctx, "/debug/pprof/heap?gc=1"); err != nil {
+			return 0, err
+		}
+	}
+	metrics, err := instance.Metrics(ctx)
+	if err != nil {
+		return 0, err
+	}
+	heap, series := metrics.Sum("go_memstats_heap_alloc_bytes")
+	if series == 0 {
+		return 0, errors.New("the heap is not exported")
+	}
+	return heap / (1 << 20), nil
+}
+
 func TestOpsEventsBehindAParkedCustomerStayOutOfMemory(t *testing.T) {
 	t.Parallel()
-	const bodyBytes, steps = 2000, 10
-	behind := opsSize(500, 100_000)
+	// The bodies come to 30 MiB, and in full to 190 MiB.
+	const steps, allowedMiB = 10, 12
+	behind, bodyBytes := opsSize(500, 100_000), opsSize(64_000, 2000)
 	s := opsScene(t, "customer", 1)
+	s.Config.More += "api: {profiling: true}\n"
 	heal := s.opsAfflict("bad", opsLocked)
 	instance := s.start()
 	s.produce([]traffic.Event{opsEvent("stuck", "bad", 1)})
@@ -80,7 +102,8 @@ func TestOpsEventsBehindAParkedCustomerStayOutOfMemory(t *testing.T) {
 		return time.Since(began)
 	}
 	tookBefore := others("before")
-	var heaps []float64
+	heapBefore, err := liveHeapMiB(s.ctx, instance)
+	must(t, err)
 	for step := range steps {
 		events := opsOrders(fmt.Sprint("s", step, "-"), behind/steps, "stuck")
 		for i := range events {
@@ -88,21 +111,18 @@ func TestOpsEventsBehindAParkedCustomerStayOutOfMemory(t *testing.T) {
 		}
 		s.produce(events)
 		s.opsAwaitGauge("eoio_parked_events", 1+(step+1)*len(events), instance)
-		metrics, err := instance.Metrics(s.ctx)
-		must(t, err)
-		// The collector's goal is 1.7 times what was live at its last run, and so leaves garbage out.
-		goal, series := metrics.Sum("go_memstats_next_gc_bytes")
-		if series == 0 {
-			t.Fatal("the heap is not exported")
+	}
+	// Badger gives back the buffers of its compactions one by one, once it is idle.
+	var heapAfter float64
+	must(t, s.Await(s.ctx, func() (err error) {
+		if heapAfter, err = liveHeapMiB(s.ctx, instance); err == nil && heapAfter > heapBefore+allowedMiB {
+			return fmt.Errorf("the live heap grew from %.0f to %.0f MiB", heapBefore, heapAfter)
 		}
-		heaps = append(heaps, goal/1.7/(1<<20))
-	}
+		return err
+	}))
 	tookAfter := others("after")
-	t.Logf("live heap in MiB at each tenth of %d events: %.0f; other customers took %s before and %s after", behind, heaps, tookBefore, tookAfter)
-	// In full, keeping the second half's bodies would take 95 MiB.
-	if grown := slices.Min(heaps[steps-3:]) - slices.Min(heaps[1:4]); grown > 40 {
-		t.Errorf("the live heap grew by %.0f MiB", grown)
-	}
+	t.Logf("behind %d events the live heap went from %.0f to %.0f MiB, and other customers took %s before and %s after",
+		behind, heapBefore, heapAfter, tookBefore, tookAfter)
 	// One customer's events cost a commit each, so only the first of them are waited for.
 	s.opsExpect("s", checker.Optional)
 	booked := s.erp.Books().Len()
