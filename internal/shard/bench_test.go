@@ -47,6 +47,7 @@ type bench struct {
 	outcomes []string
 	replies  []Reply
 	commits  int
+	replays  uint64
 }
 
 func newBench(t *testing.T, adjust func(*Config)) *bench {
@@ -109,7 +110,8 @@ func (b *bench) command(command Command) Reply {
 func (b *bench) replay(mode ResendMode) {
 	b.Helper()
 	moves := []Move{{Source: orders, To: int64(len(b.logs[orders]))}}
-	if reply := b.command(Command{Action: ActionReplay, Moves: moves, Resend: Resend{Mode: mode, Run: 7}}); !reply.Done {
+	b.replays++
+	if reply := b.command(Command{Action: ActionReplay, Moves: moves, Resend: Resend{Mode: mode, Run: b.replays}}); !reply.Done {
 		b.Fatalf("the replay was refused: %s", reply.Message)
 	}
 	b.changeOwner()

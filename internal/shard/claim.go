@@ -203,7 +203,7 @@ func (m *Machine) request(it *item, withBody bool) event.Request {
 		FirstSent:  it.tries.FirstSent,
 		Trace:      it.trace(),
 	}
-	if it.resend.Mode != "" && order.ResentRun != it.resend.Run && it.event.Version <= order.Applied &&
+	if it.resend.Mode != "" && it.resentUpTo(order) == event.NoVersion && it.event.Version <= order.Applied &&
 		(it.resend.Mode == ResendAll || order.firstConfirmed() == it.event.Version) {
 		// The target has lost the document, so this call has to create it again.
 		request.Document, request.ETag, request.HasEarlier = "", "", false

@@ -70,13 +70,6 @@ func (m *Machine) releaseHeld(orderKey string) {
 	}
 }
 
-// markResent keeps a running replay from sending this version, or an earlier one, again.
-func (m *Machine) markResent(order *Order, version int64) {
-	if run := m.control.resendRun; run != 0 && (order.ResentRun != run || order.ResentVersion < version) {
-		order.ResentRun, order.ResentVersion = run, version
-	}
-}
-
 func (m *Machine) saveOrder(e event.Event, order Order) {
 	order.CustomerID = cmp.Or(order.CustomerID, e.CustomerID)
 	order.Updated = m.now

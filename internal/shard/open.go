@@ -48,6 +48,7 @@ func (m *Machine) shelve(it *item, where placement, change func(*Open)) {
 	change(&open)
 	if it.open == nil {
 		m.supersede(open.ID)
+		m.enterResend(open)
 		if it.cursor != nil {
 			m.leaveWindow(it)
 		}

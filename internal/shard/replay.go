@@ -13,6 +13,33 @@ func (m *Machine) noteResend(resend Resend) {
 	}
 }
 
+// markResent keeps a running replay from sending this version, or an earlier one, again.
+func (m *Machine) markResent(order *Order, version int64) {
+	if run := m.control.resendRun; run != 0 && (order.ResentRun != run || order.ResentVersion < version) {
+		order.ResentRun, order.ResentVersion = run, version
+	}
+}
+
+// enterResend drops what an earlier replay noted about the order of an event that is becoming open.
+func (m *Machine) enterResend(open Open) {
+	if open.Resend.Mode == "" || !open.tracked() {
+		return
+	}
+	if order := m.view.order(open.Event.OrderKey); order.ResentRun != open.Resend.Run {
+		order.ResentRun, order.ResentVersion = open.Resend.Run, event.NoVersion
+		m.saveOrder(open.Event, order)
+	}
+}
+
+// resentUpTo returns the version that the target has got back since the item's replay began, or event.NoVersion.
+// An open event can outlast its replay; since enterResend, any other run in its order's entry is a later word.
+func (it *item) resentUpTo(order Order) int64 {
+	if order.ResentRun == 0 || it.open == nil && order.ResentRun != it.resend.Run {
+		return event.NoVersion
+	}
+	return order.ResentVersion
+}
+
 // reposition checks a replay or a jump. Those that move the position take effect in the machine's last commit,
 // when the window can be dropped; the driver then starts a new machine.
 func (m *Machine) reposition(command Command) (reply Reply, answered bool) {

@@ -53,6 +53,50 @@ func TestAReplayNeverGoesBackAfterAChangeOfOwner(t *testing.T) {
 	b.expect("sent", b.sent, "A:2")
 }
 
+func TestAnEventLeftOpenByOneReplayNeverGoesBackAfterAnother(t *testing.T) {
+	for _, mode := range []ResendMode{ResendAll, ResendMissing} {
+		b := newBench(t, func(c *Config) { c.HasLookup = true })
+		b.write(orders, "ann A 1", "ann A 2")
+		b.await("A:2", event.Confirmed)
+		b.answers["A:1"] = refused
+		b.replay(ResendAll)
+		b.run(time.Minute)
+		b.findings["A:2"] = event.Found
+		b.replay(mode)
+		b.run(time.Minute)
+		clear(b.answers)
+		b.sent = nil
+		b.command(Command{Action: ActionResubmit, Key: "A:1"})
+		b.run(time.Minute)
+		b.expect("sent after a replay of "+string(mode), b.sent)
+	}
+}
+
+func TestEventsLeftOpenByTwoReplaysCreateOneDocument(t *testing.T) {
+	b := newBench(t, nil)
+	b.write(orders, "ann A 1", "ann A 2")
+	b.await("A:2", event.Confirmed)
+	b.answers["A:1"] = refused
+	b.replay(ResendAll)
+	b.run(time.Minute)
+	// The target is emptied again, and now refuses both versions.
+	b.answers["A:2"] = refused
+	b.replay(ResendAll)
+	b.run(time.Minute)
+	b.changeOwner()
+	clear(b.answers)
+	for i, key := range []string{"A:1", "A:2"} {
+		b.hanging[key] = true
+		b.command(Command{Action: ActionResubmit, Key: key})
+		b.runUntil("the call of "+key, func() bool { return len(b.running) > 0 })
+		if updates := b.running[0].Request.HasEarlier; updates != (i > 0) {
+			t.Errorf("%s is sent as an update: %t", key, updates)
+		}
+		clear(b.hanging)
+		b.await(key, event.Confirmed)
+	}
+}
+
 func TestAReplayedEventThatNeedsNoCallReleasesThoseHeldForIt(t *testing.T) {
 	b := newBench(t, func(c *Config) { c.OnReject = RejectHoldOrder })
 	b.write(orders, "ann A 1")

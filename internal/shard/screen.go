@@ -162,7 +162,7 @@ func (m *Machine) namesake(it *item, order Order) (Open, bool) {
 
 // judgeRepeat decides about a version that is closed already: only a replay may send it again, and only forwards.
 func judgeRepeat(it *item, order Order, version Version, remembered bool) judgement {
-	resent := order.ResentRun == it.resend.Run && it.event.Version <= order.ResentVersion
+	resent := it.event.Version <= it.resentUpTo(order)
 	if it.resend.Mode == "" || resent || remembered && version.State != event.Confirmed {
 		return judgedDuplicate
 	}

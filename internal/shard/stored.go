@@ -164,7 +164,7 @@ type Order struct {
 	Failed  []int64
 	Refused []int64
 	Held    []int64
-	// ResentVersion is the highest version that the replay ResentRun has sent or found.
+	// ResentVersion is the highest version that the replay ResentRun has sent or found, or event.NoVersion.
 	ResentRun     uint64
 	ResentVersion int64
 	Updated       time.Time
