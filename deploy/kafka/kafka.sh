@@ -31,7 +31,7 @@ EOF
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 jars=${XDG_CACHE_HOME:-$HOME/.cache}/eoio/kafka-$(cksum <"$here/pom.xml" | cut -d' ' -f1)
 readonly here jars
-declare -ri start_timeout_seconds=180 stop_timeout_seconds=60
+declare -ri start_timeout_seconds=180 stop_timeout_seconds=60 close_timeout_seconds=15
 declare -ri controller_port_offset=10 sasl_port_offset=20
 readonly sasl_user=eoio sasl_password=eoio-secret
 readonly -a java_options=(-cp "$jars/*" "-Dlog4j2.configurationFile=$here/log4j2.properties")
@@ -140,14 +140,21 @@ format_storage() {
     fail "formatting $dir/$node/data: $(tail -n 20 "$dir/$node/log")"
 }
 
-require_free_ports() {
+# Prints a port of broker $1 on which something listens, if there is one.
+busy_port_of() {
   local -i node=$1 offset wanted
   local -a offsets=(0 "$controller_port_offset")
   if $acl; then offsets+=("$sasl_port_offset"); fi
   for offset in "${offsets[@]}"; do
     wanted=$((port + node - 1 + offset))
-    if is_listening "$wanted"; then fail "port $wanted is in use: free it, or choose another --port"; fi
+    if is_listening "$wanted"; then echo "$wanted" && return; fi
   done
+  return 1
+}
+
+require_free_ports() {
+  local busy
+  if busy=$(busy_port_of "$1"); then fail "port $busy is in use: free it, or choose another --port"; fi
 }
 
 launch() {
@@ -185,6 +192,9 @@ await_exit() {
     if ((SECONDS > deadline)); then signal_broker "$node" KILL; fi
     sleep 0.2
   done
+  # A dying process loses its command line before it closes its sockets.
+  deadline=$((SECONDS + close_timeout_seconds))
+  while busy_port_of "$node" >/dev/null && ((SECONDS < deadline)); do sleep 0.2; done
 }
 
 start_cluster() {
