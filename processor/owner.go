@@ -112,6 +112,9 @@ func (o *owner) recordLastAnswers() {
 // serve is one tenure: fence, restore, then work. ctx bounds the first two.
 func (o *owner) serve(ctx context.Context) error {
 	current := o.session.topology.Load()
+	if err := o.writeLostMarkers(ctx); err != nil {
+		return err
+	}
 	if err := o.group.confirmMember(ctx); err != nil {
 		return err
 	}

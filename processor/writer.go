@@ -47,12 +47,16 @@ func (w *writer) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time
 	}
 }
 
+func (s *session) transactionalID(number int32) string {
+	return fmt.Sprintf("%s.eoio.shard.%d%s", s.settings.Name, number, s.options.TransactionalIDSuffix)
+}
+
 // fence returns a writer once no earlier owner of the shard can commit.
 func fence(ctx context.Context, s *session, number int32) (*writer, error) {
 	w := &writer{session: s, number: number}
 	client, err := s.cluster.NewClient(
 		kgo.WithHooks(w),
-		kgo.TransactionalID(fmt.Sprintf("%s.eoio.shard.%d%s", s.settings.Name, number, s.options.TransactionalIDSuffix)),
+		kgo.TransactionalID(s.transactionalID(number)),
 		kgo.TransactionTimeout(transactionTimeout),
 		// One flush sends a whole commit in one request to each broker.
 		kgo.ManualFlushing(),

@@ -79,7 +79,7 @@ func (p *partition) extent(ctx context.Context) (extent, error) {
 			return err
 		}
 		if stable < found.end {
-			return fmt.Errorf("%w, from offset %d", errOpenTransaction, stable)
+			return fmt.Errorf("%w, from offset %d: read docs/kafka.md before you abort it", errOpenTransaction, stable)
 		}
 		found.end = stable
 		return nil

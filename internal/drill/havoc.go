@@ -187,7 +187,7 @@ func (h *havoc) fillDisk(ctx context.Context, number int) error {
 	})
 	instance := h.Instances()[number]
 	if err == nil {
-		err = instance.AwaitReady(ctx)
+		err = awaitReady(ctx, instance)
 	}
 	if err == nil {
 		if os.WriteFile(filepath.Join(instance.StateDir(), "filler"), make([]byte, 64<<20), 0o600) == nil {

@@ -16,6 +16,9 @@ import (
 	"github.com/eoio/eoio/internal/traffic"
 )
 
+// patience is how long a drill waits for something that shows no progress.
+const patience = 4 * time.Minute
+
 // pipeline is one pipeline with its ERP and its producer.
 type pipeline struct {
 	*rig.Rig
@@ -53,7 +56,13 @@ func (p *pipeline) startReady(ctx context.Context) (*rig.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	return instance, instance.AwaitReady(ctx)
+	return instance, awaitReady(ctx, instance)
+}
+
+func awaitReady(ctx context.Context, instance *rig.Instance) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return instance.AwaitReady(ctx)
 }
 
 // waiting counts the events produced and not booked, in a stream without duplicates or stale versions.
@@ -79,7 +88,6 @@ func (p *pipeline) produce(ctx context.Context, allowed func(number int) bool) e
 
 // until polls a condition, and fails when the books have stood still for too long.
 func (p *pipeline) until(ctx context.Context, what string, done func() bool) error {
-	const patience = 4 * time.Minute
 	for moved, before := time.Now(), -1; !done(); {
 		if documents := p.erp.Books().Len(); documents != before {
 			moved, before = time.Now(), documents

@@ -94,5 +94,6 @@ func isHangUp(err error) bool {
 
 // passes reports whether waiting may cure an error.
 func passes(err error) bool {
-	return kerr.IsRetriable(err) || errors.Is(err, errNoProgress) || isUnreachable(err) || isHangUp(err) || kgo.IsRetryableBrokerErr(err)
+	return kerr.IsRetriable(err) || errors.Is(err, errNoProgress) || errors.Is(err, errStillEnding) ||
+		isUnreachable(err) || isHangUp(err) || kgo.IsRetryableBrokerErr(err)
 }
