@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/eoio/eoio/internal/badgerfiles"
 	"github.com/eoio/eoio/internal/kafka"
 	"github.com/eoio/eoio/internal/ledger"
 	"github.com/eoio/eoio/internal/shard"
@@ -79,7 +80,8 @@ func (o *owner) run() {
 		if err == nil || o.wanted.Err() != nil {
 			continue
 		}
-		if refusedAccess(err) || errors.Is(err, ledger.ErrNewerFormat) {
+		if refusedAccess(err) || errors.Is(err, ledger.ErrNewerFormat) || errors.Is(err, badgerfiles.ErrNoRoom) {
+			o.log.Error("stopping the service", "error", err)
 			o.session.fail(fmt.Errorf("shard %d: %w", o.number, kafka.Explain(err)))
 			<-o.wanted.Done()
 			return
@@ -100,7 +102,9 @@ func (o *owner) recordLastAnswers() {
 	ctx, cancel := context.WithTimeout(o.owning, commitTimeout)
 	defer cancel()
 	for o.unrecorded != nil && pause(ctx, firstRestartWait) {
-		if err := o.serve(ctx); err != nil {
+		if err := o.serve(ctx); errors.Is(err, badgerfiles.ErrNoRoom) {
+			break
+		} else if err != nil {
 			pause(ctx, pollEvery)
 		}
 	}

@@ -46,7 +46,7 @@ func (d *database) reclaim() {
 
 func (d *database) collectValues() error {
 	const wasteWorthRewriting = 0.5
-	for d.err() == nil {
+	for d.err() == nil && badgerfiles.CheckRoom(d.path) == nil {
 		if err := d.db.RunValueLogGC(wasteWorthRewriting); errors.Is(err, badger.ErrNoRewrite) {
 			break
 		} else if err != nil {
@@ -79,7 +79,8 @@ func (d *database) sweep() error {
 
 func (d *database) deleteAll(prefix []byte) error {
 	const pageSize = 1000
-	for cursor := prefix; ; {
+	// What there is no room to delete waits for the next sweep.
+	for cursor := prefix; badgerfiles.CheckRoom(d.path) == nil; {
 		keys, err := d.keys(prefix, cursor, pageSize)
 		if err != nil || len(keys) == 0 {
 			return err
@@ -89,6 +90,7 @@ func (d *database) deleteAll(prefix []byte) error {
 			return err
 		}
 	}
+	return nil
 }
 
 func tombstones(keys [][]byte) []ledger.Entry {

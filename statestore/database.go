@@ -140,6 +140,10 @@ func (d *database) shutDown() error {
 	d.failure.CompareAndSwap(nil, &errClosed)
 	close(d.stop)
 	d.background.Wait()
+	// Closing writes a table. Without it the next start reads the logs, as after a crash.
+	if err := badgerfiles.CheckRoom(d.path); err != nil {
+		return err
+	}
 	// Badger's last flush would wait for ever for a folder that was deleted.
 	err := os.MkdirAll(d.path, directoryMode)
 	d.using.Lock()

@@ -15,6 +15,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/eoio/eoio/internal/ledger"
+
+	"github.com/eoio/eoio/internal/badgerfiles"
 )
 
 // directoryFormat numbers the files' layout, the keys' prefixes, the values' envelope and the place.
@@ -77,6 +79,9 @@ func (d *directory) unlock() error { return d.lock.Unlock() }
 func (d *directory) openLocked() (*database, error) {
 	known, err := d.checkFormat()
 	if err != nil {
+		return nil, err
+	}
+	if err := badgerfiles.CheckRoom(d.path); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(d.path)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/eoio/eoio/internal/badgerfiles"
 	"github.com/eoio/eoio/internal/event"
 	"github.com/eoio/eoio/internal/ledger"
 	"github.com/eoio/eoio/internal/shard"
@@ -98,6 +99,9 @@ func (s *Shard) Apply(entries []ledger.Entry, nextOffset int64) error {
 func (s *Shard) write(entries []ledger.Entry, next place) error {
 	if err := s.Err(); err != nil {
 		return err
+	}
+	if err := badgerfiles.CheckRoom(s.database.path); err != nil {
+		return s.fail(err)
 	}
 	last, err := next.entry(s.number)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package badgerfiles checks a Badger database's tables. Badger panics on a damaged one in a goroutine of its own,
-// where nothing can recover, so they are checked before it opens them.
+// Package badgerfiles checks a Badger database's tables and disk. On a damaged table or a full disk Badger fails in a
+// goroutine of its own, where nothing can recover, so both are checked beforehand.
 package badgerfiles
 
 import (

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/eoio/eoio/internal/acl"
+	"github.com/eoio/eoio/internal/badgerfiles"
 )
 
 const (
@@ -31,7 +32,7 @@ func (e *examination) checkDisk() {
 		e.problem("state_dir %s cannot be written: choose another, or give this user access (%v)", dir, err)
 		return
 	}
-	free, err := freeBytes(existing)
+	free, err := badgerfiles.FreeBytes(existing)
 	if err != nil {
 		e.warn("the free space of state_dir %s was not checked: %v", dir, err)
 		return

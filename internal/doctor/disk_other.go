@@ -15,5 +15,3 @@ func mayWrite(dir string) error {
 	}
 	return errors.Join(file.Close(), os.Remove(file.Name()))
 }
-
-func freeBytes(string) (uint64, error) { return 0, errors.New("eoio cannot measure it on this system") }

@@ -14,9 +14,3 @@ func mayWrite(dir string) error {
 	}
 	return nil
 }
-
-func freeBytes(dir string) (uint64, error) {
-	var stats unix.Statfs_t
-	err := unix.Statfs(dir, &stats)
-	return uint64(max(stats.Bavail, 0)) * uint64(stats.Bsize), err //nolint:unconvert // The types differ between systems.
-}

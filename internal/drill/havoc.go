@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/eoio/eoio/internal/rig"
@@ -182,7 +183,7 @@ func (h *havoc) damageState(ctx context.Context, number int) error {
 // fillDisk moves the state directory to a small file system, fills that under the running instance, and takes it away.
 func (h *havoc) fillDisk(ctx context.Context, number int) error {
 	err := h.crash(ctx, number, func(dir string) error {
-		_, err := rig.Output(ctx, "mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", dir)
+		_, err := rig.Output(ctx, "mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", dir)
 		return err
 	})
 	instance := h.Instances()[number]
@@ -190,15 +191,31 @@ func (h *havoc) fillDisk(ctx context.Context, number int) error {
 		err = awaitReady(ctx, instance)
 	}
 	if err == nil {
-		if os.WriteFile(filepath.Join(instance.StateDir(), "filler"), make([]byte, 64<<20), 0o600) == nil {
-			err = errors.New("the file system did not fill up")
-		}
-		err = errors.Join(err, rig.Sleep(ctx, 8*time.Second))
+		err = h.fill(ctx, instance.StateDir())
 	}
 	return errors.Join(err, h.crash(ctx, number, func(dir string) error {
 		_, err := rig.Output(context.WithoutCancel(ctx), "umount", dir)
 		return err
 	}))
+}
+
+// fill uses up a file system at 12 MB a second, and leaves it full for a while.
+func (h *havoc) fill(ctx context.Context, dir string) error {
+	filler, err := os.Create(filepath.Join(dir, "filler"))
+	if err != nil {
+		return err
+	}
+	defer filler.Close()
+	for megabyte := make([]byte, 1<<20); err == nil; {
+		if _, err = filler.Write(megabyte); err == nil {
+			h.released.Add(3) // An idle instance would not notice.
+			err = rig.Sleep(ctx, 80*time.Millisecond)
+		}
+	}
+	if !errors.Is(err, syscall.ENOSPC) {
+		return fmt.Errorf("filling the disk: %w", err)
+	}
+	return rig.Sleep(ctx, 4*time.Second)
 }
 
 func (h *havoc) terminate(ctx context.Context, number int) error {

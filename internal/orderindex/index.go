@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/eoio/eoio/internal/badgerfiles"
 	"github.com/eoio/eoio/internal/config"
 	"github.com/eoio/eoio/internal/kafka"
 	"github.com/eoio/eoio/topics"
@@ -141,7 +142,7 @@ func (x *Index) follow(ctx context.Context, f *follower) error {
 		began := time.Now()
 		err := f.round(ctx)
 		switch {
-		case errors.Is(err, errUnusable), ctx.Err() != nil:
+		case errors.Is(err, errUnusable), errors.Is(err, badgerfiles.ErrNoRoom), ctx.Err() != nil:
 			return err
 		case err == nil:
 			x.advance(began)

@@ -12,9 +12,8 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
-	"github.com/eoio/eoio/internal/kafka"
-
 	"github.com/eoio/eoio/internal/badgerfiles"
+	"github.com/eoio/eoio/internal/kafka"
 )
 
 // The first byte of a key says what it holds.
@@ -68,6 +67,9 @@ func badgerOptions(path string) badger.Options {
 }
 
 func openStore(path string) (opened *store, err error) {
+	if err := badgerfiles.CheckRoom(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
 	mark := filepath.Join(path, openingFile)
 	if _, err := os.Stat(mark); err == nil {
 		return nil, unusable(errors.New("the last attempt to open it ended the process"))
@@ -100,6 +102,9 @@ func recoverInto(err *error) {
 
 // close gives up after a while, because Badger retries for ever to write to a full disk or a deleted folder.
 func (s *store) close() {
+	if badgerfiles.CheckRoom(s.db.Opts().Dir) != nil {
+		return
+	}
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)
@@ -115,6 +120,9 @@ func (s *store) close() {
 
 // write stores entries in one transaction, and deletes those without a value.
 func (s *store) write(entries ...*badger.Entry) (err error) {
+	if err := badgerfiles.CheckRoom(s.db.Opts().Dir); err != nil {
+		return err
+	}
 	defer recoverInto(&err)
 	return unusable(s.db.Update(func(txn *badger.Txn) (err error) {
 		for _, entry := range entries {
