@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/eoio/eoio/internal/acl"
 	"github.com/eoio/eoio/internal/event"
 	"github.com/eoio/eoio/internal/ledger"
 	"github.com/eoio/eoio/internal/shard"
@@ -48,7 +49,7 @@ func (w *writer) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time
 }
 
 func (s *session) transactionalID(number int32) string {
-	return fmt.Sprintf("%s.eoio.shard.%d%s", s.settings.Name, number, s.options.TransactionalIDSuffix)
+	return fmt.Sprintf("%s%d%s", acl.ShardPrefix(s.settings), number, s.options.TransactionalIDSuffix)
 }
 
 // fence returns a writer once no earlier owner of the shard can commit.

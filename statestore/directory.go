@@ -14,9 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/eoio/eoio/internal/ledger"
-
 	"github.com/eoio/eoio/internal/badgerfiles"
+	"github.com/eoio/eoio/internal/ledger"
 )
 
 // directoryFormat numbers the files' layout, the keys' prefixes, the values' envelope and the place.

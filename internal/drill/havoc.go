@@ -206,16 +206,20 @@ func (h *havoc) fill(ctx context.Context, dir string) error {
 		return err
 	}
 	defer filler.Close()
-	for megabyte := make([]byte, 1<<20); err == nil; {
-		if _, err = filler.Write(megabyte); err == nil {
-			h.released.Add(3) // An idle instance would not notice.
-			err = rig.Sleep(ctx, 80*time.Millisecond)
+	megabyte := make([]byte, 1<<20)
+	for {
+		_, err := filler.Write(megabyte)
+		if errors.Is(err, syscall.ENOSPC) {
+			return rig.Sleep(ctx, 4*time.Second)
+		}
+		if err != nil {
+			return fmt.Errorf("filling the disk: %w", err)
+		}
+		h.released.Add(3) // An idle instance would not notice.
+		if err := rig.Sleep(ctx, 80*time.Millisecond); err != nil {
+			return err
 		}
 	}
-	if !errors.Is(err, syscall.ENOSPC) {
-		return fmt.Errorf("filling the disk: %w", err)
-	}
-	return rig.Sleep(ctx, 4*time.Second)
 }
 
 func (h *havoc) terminate(ctx context.Context, number int) error {

@@ -45,8 +45,7 @@ func TestAMarkerIsWrittenOnlyForTheTransactionThatWasDecided(t *testing.T) {
 		"another producer's":  {states: []string{"CompleteCommit"}, epochsLater: 1, otherProducer: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			broker := must(kfake.NewCluster(kfake.NumBrokers(1)))
-			t.Cleanup(broker.Close)
+			broker := startBroker(t)
 			f := newFixture(t, broker.ListenAddrs(), "delete")
 			f.begin("open")
 			running := must(f.Admin.DescribeTransactions(t.Context(), f.topic+"open"))[f.topic+"open"]
@@ -78,8 +77,7 @@ func TestAMarkerIsWrittenOnlyForTheTransactionThatWasDecided(t *testing.T) {
 }
 
 func TestAClusterThatCannotDescribeProducersIsLeftAlone(t *testing.T) {
-	broker := must(kfake.NewCluster(kfake.NumBrokers(1)))
-	t.Cleanup(broker.Close)
+	broker := startBroker(t)
 	f := newFixture(t, broker.ListenAddrs(), "delete")
 	f.begin("open")
 	broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeProducers}, Err: kerr.UnsupportedVersion})
