@@ -204,6 +204,12 @@ func (g *sharedGate) Accept(_ time.Time, id uint64, seats int) {
 	g.gate.Accept(now, id, seats)
 }
 
+func (g *sharedGate) Revoked(id uint64) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.gate.Revoked(id)
+}
+
 func (g *sharedGate) Return(_ time.Time, id uint64) {
 	now := g.lock()
 	defer g.unlock(now)

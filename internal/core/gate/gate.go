@@ -130,6 +130,8 @@ type Gate struct {
 	calls              map[uint64]*call
 	lastID             uint64
 	running, lingering int
+	// lastRevoked is the last id that was given out under a higher cap.
+	lastRevoked uint64
 
 	timers     timers
 	notices    []Notice

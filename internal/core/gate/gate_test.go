@@ -187,3 +187,17 @@ func TestALowerCapTakesHoldAsCallsEnd(t *testing.T) {
 	r.SetLimits(r.now, 2, 0)
 	r.granted(0)
 }
+
+func TestOnlyALowerCapRevokesThePermitsThatAreOut(t *testing.T) {
+	r := newRig(t, Config{MaxInFlight: 2}, 1)
+	before := r.must(Request{Lane: "orders"})
+	r.SetLimits(r.now, 4, 0)
+	if r.Revoked(before.ID) {
+		t.Error("a higher cap revoked a permit")
+	}
+	r.SetLimits(r.now, 3, 0)
+	after := r.must(Request{Lane: "orders"})
+	if !r.Revoked(before.ID) || r.Revoked(after.ID) {
+		t.Errorf("revoked: from before the lower cap %t, from after it %t", r.Revoked(before.ID), r.Revoked(after.ID))
+	}
+}

@@ -67,6 +67,9 @@ func (g *Gate) Join(shard, partitions int32, usableFrom time.Time) {
 // SetLimits changes the group's cap and rate. Calls in slots that are gone run on, and none starts in their place.
 func (g *Gate) SetLimits(now time.Time, maxInFlight int, rateLimit float64) {
 	g.advance(now)
+	if maxInFlight < g.config.MaxInFlight {
+		g.lastRevoked = g.lastID
+	}
 	faster := rateLimit > g.config.RateLimit || rateLimit == 0
 	g.config.MaxInFlight, g.config.RateLimit = max(maxInFlight, 1), rateLimit
 	g.breaker.config.MaxInFlight = g.config.MaxInFlight
@@ -78,6 +81,9 @@ func (g *Gate) SetLimits(now time.Time, maxInFlight int, rateLimit float64) {
 		g.pace.hasten(g.now, g.interval())
 	}
 }
+
+// Revoked reports that the cap has been lowered since a permit was granted. It must be returned, if it is still unused.
+func (g *Gate) Revoked(permit uint64) bool { return CallOf(permit) <= g.lastRevoked }
 
 // Lease lets other shards start calls in this shard's slots until the given time.
 func (g *Gate) Lease(shard int32, until time.Time) {

@@ -155,6 +155,7 @@ type Gate interface {
 	Acquire(now time.Time, request gate.Request) (gate.Permit, bool)
 	Accept(now time.Time, id uint64, seats int)
 	Cancel(shard int32, lane string)
+	Revoked(id uint64) bool
 	Return(now time.Time, id uint64)
 	Finish(now time.Time, id uint64, result gate.Result) gate.Judgement
 	Stall(now time.Time, last gate.Result)

@@ -86,6 +86,11 @@ func (dp *dispatcher) grant(permit gate.Permit) {
 	dp.advance(s, false)
 }
 
+// lapsed reports a permit whose lease, or the cap that it was granted under, has ended while it waited for a commit.
+func (dp *dispatcher) lapsed(permit *gate.Permit) bool {
+	return !permit.NotAfter.IsZero() && !dp.now.Before(permit.NotAfter) || dp.gate.Revoked(permit.ID)
+}
+
 func (dp *dispatcher) returnPermit(s *sequence) {
 	dp.gate.Return(dp.now, s.permit.ID)
 	s.permit = nil

@@ -10,7 +10,7 @@ import (
 // send takes the front item one step towards its call: it needs a committed claim and a permit.
 func (dp *dispatcher) send(it *item, hasTurn bool) {
 	s, l := it.sequence, it.sequence.lane
-	if s.permit != nil && !s.permit.NotAfter.IsZero() && !dp.now.Before(s.permit.NotAfter) {
+	if s.permit != nil && dp.lapsed(s.permit) {
 		dp.returnPermit(s)
 		dp.claims.releaseUnused(s)
 		return

@@ -51,7 +51,7 @@ func (in *instance) learnCap() {
 
 func (in *instance) giveUpCap() {
 	caps := &in.world.group.caps
-	caps.former = append(caps.former, formerCap{in.agreedCap, in.world.now + 2*shard.ClaimLifetime})
+	caps.former = append(caps.former, formerCap{in.agreedCap, in.world.now + shard.ClaimLifetime})
 }
 
 // capFor is the highest cap that an instance went by when any of these calls could begin.

@@ -32,6 +32,8 @@ var protocolMutations = []mutation{
 	// A group agrees.
 	mutate("own-cap", "where caps differ, the lowest holds",
 		edit{"../gate/slots.go", "g.config.MaxInFlight, g.config.RateLimit = max(maxInFlight, 1), rateLimit", "g.config.RateLimit = rateLimit"}),
+	mutate("permit-outlives-cap", "a permit from under a higher cap starts no call",
+		edit{"permit.go", " || dp.gate.Revoked(permit.ID)", ""}),
 
 	mutate("starts-running", "a pipeline that is to start paused calls nothing until it is resumed",
 		edit{"machine.go", "!found && config.StartPaused", "false"}),
