@@ -99,6 +99,8 @@ func (o *owner) run() {
 			tuned = latest
 			o.driver.Retune()
 		}
+		// An answer can bring the shard its next permit, which then shares the step and its write to the journal.
+		o.mailbox.drain()
 		o.mailbox.drain()
 		wake := o.driver.Step()
 		if o.driver.Ended() {

@@ -201,3 +201,21 @@ func TestOnlyALowerCapRevokesThePermitsThatAreOut(t *testing.T) {
 		t.Errorf("revoked: from before the lower cap %t, from after it %t", r.Revoked(before.ID), r.Revoked(after.ID))
 	}
 }
+
+func TestAShardKeepsItsSlotUntilAnotherIsOverdue(t *testing.T) {
+	r := newRig(t, Config{MaxInFlight: 2}, 2)
+	slow, quick := Request{Shard: 0, Lane: "orders"}, Request{Shard: 1, Lane: "orders"}
+	own := r.must(quick)
+	r.must(slow)
+	r.mustWait(slow)
+	var served []int32
+	for range 4 {
+		r.mustWait(quick)
+		r.Finish(r.now, own.ID, Result{Began: r.now, Answer: confirmed})
+		next := r.grants()[0]
+		own, served = next.Permit, append(served, next.Shard)
+	}
+	if want := []int32{1, 1, 1, 0}; !slices.Equal(served, want) {
+		t.Errorf("the free slot went to shards %v, want %v", served, want)
+	}
+}

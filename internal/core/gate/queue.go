@@ -130,11 +130,25 @@ func (g *Gate) dispatch() {
 			return
 		}
 		if g.config.Batching.MaxEvents == 0 {
-			g.grant(w, lender)
+			g.grant(g.preferHome(w, lender), lender)
 		} else if !g.gather(w, lender) {
 			return
 		}
 	}
+}
+
+// preferHome leaves a free slot to its own shard, which has just had an answer and so need not be woken. That is fair only
+// where all shards have equally many, and only until the first in line has waited twice its usual turn.
+func (g *Gate) preferHome(first *waiter, lender *pool) *waiter {
+	if lender == nil || first.home.free() || !g.Flowing() {
+		return first
+	}
+	even := g.config.MaxInFlight%int(lender.partitions) == 0
+	overdue := g.lastTurn-first.turn >= 2*uint64(g.waiting) //nolint:gosec // A count is not negative.
+	if own := lender.waiter(first.lane.topic); own != nil && even && !overdue {
+		return own
+	}
+	return first
 }
 
 func (g *Gate) admits() bool {
