@@ -60,6 +60,9 @@ func (dp *dispatcher) passengers(l *lane, most int) (chosen []*sequence, since t
 
 // seatRequest counts beyond one batch, so that the gate can form the next before the lane has asked again.
 func (dp *dispatcher) seatRequest(l *lane) (request gate.Request, wanted bool) {
+	if dp.askedForFullBatch(l) {
+		return *l.asked, true
+	}
 	waiting, since := dp.passengers(l, 2*dp.config.BatchEvents)
 	if len(waiting) == 0 {
 		return request, false
@@ -68,6 +71,12 @@ func (dp *dispatcher) seatRequest(l *lane) (request gate.Request, wanted bool) {
 	return gate.Request{
 		Shard: dp.config.Shard, Lane: l.topic, Failures: first.tries.Failures, Events: len(waiting), Most: first.mostInBatch, Since: since,
 	}, true
+}
+
+// askedForFullBatch reports that counting the line again would tell the gate nothing new.
+func (dp *dispatcher) askedForFullBatch(l *lane) bool {
+	return l.asked != nil && l.asked.Events >= dp.config.BatchEvents && l.asked.Most == 0 && l.asked.Failures == 0 &&
+		l.failed.empty() && dp.nextInLine(l) != nil && !dp.life.halted()
 }
 
 func (dp *dispatcher) takeSeats(l *lane, permit gate.Permit) {

@@ -95,10 +95,10 @@ func (cm *committer) considerLast() {
 	}
 }
 
-// onlyQuickResults reports that the next commit holds only a quick target's answers to a backlog. Commits then limit the rate.
+// onlyQuickResults reports that the next commit holds only answers to a backlog, from a target that outruns commits.
 func (cm *committer) onlyQuickResults() bool {
 	next := &cm.draft.next
-	return cm.claims.timings.quick() && len(next.Outcomes) > 0 && len(next.Replies) == 0 && !cm.draft.awaited && len(cm.books.letterOrder) == 0
+	return cm.claims.commitsLimit() && len(next.Outcomes) > 0 && len(next.Replies) == 0 && !cm.draft.awaited && len(cm.books.letterOrder) == 0
 }
 
 func (cm *committer) begin(lending, last bool) {

@@ -19,7 +19,7 @@ const MaxWindowBytes = 8 << 20
 const (
 	// commitDelay lets results that nobody waits for share a commit.
 	commitDelay = 200 * time.Millisecond
-	// backlogDelay replaces it behind a backlog, if calls take less than quickCall.
+	// backlogDelay replaces it behind a backlog, if calls take less than quickCall or are batches.
 	backlogDelay = time.Second
 	quickCall    = 20 * time.Millisecond
 	// A commit stays well inside the transaction timeout, and the progress entry inside one record.
