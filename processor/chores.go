@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	tickEvery            = 250 * time.Millisecond
+	tickEvery            = beatCheckEvery
 	maxReportedSequences = 100
 	maxExpiredAtOnce     = 2000
 )

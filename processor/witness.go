@@ -28,7 +28,7 @@ const (
 type witnesses struct {
 	mu sync.Mutex
 	// latest holds this process's latest confirmations, newest first, one for each order.
-	latest []event.Request
+	latest []*event.Request
 	// aged holds latest as it was at two moments, showsWithin apart. In a busy pipeline the latest are always too new
 	// for a lookup that lags.
 	aged        [2]dated
@@ -52,14 +52,21 @@ func (w *witnesses) note(call inquiry.Call, document string) {
 	request.Event.Body, request.Record, request.Document = nil, nil, cmp.Or(document, request.Document)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.latest = slices.DeleteFunc(w.latest, func(other event.Request) bool { return other.Event.OrderKey == request.Event.OrderKey })
+	w.latest = slices.DeleteFunc(w.latest, func(other *event.Request) bool { return other.Event.OrderKey == request.Event.OrderKey })
 	if call.Effect != event.Removes {
-		w.latest = slices.Insert(w.latest[:min(len(w.latest), maxWitnesses-1)], 0, request)
-		w.samples.Add(request)
+		w.latest = slices.Insert(w.latest[:min(len(w.latest), maxWitnesses-1)], 0, &request)
+		w.samples.Add(&request)
 	}
 	if time.Since(w.aged[0].at) >= w.showsWithin() {
-		w.aged = [2]dated{{time.Now(), slices.Clone(w.latest)}, w.aged[0]}
+		w.aged = [2]dated{{time.Now(), w.copyLatest()}, w.aged[0]}
 	}
+}
+
+func (w *witnesses) copyLatest() (requests []event.Request) {
+	for _, request := range w.latest {
+		requests = append(requests, *request)
+	}
+	return requests
 }
 
 // spellings returns confirmed events with ids of different kinds.
@@ -76,7 +83,7 @@ func (w *witnesses) all(ctx context.Context, s *session, inReplay bool) iter.Seq
 			return !slices.ContainsFunc(requests, func(request event.Request) bool { return !yield(request) })
 		}
 		w.mu.Lock()
-		latest := slices.Clone(w.latest)
+		latest := w.copyLatest()
 		// A copy of the target that has stopped following it would find older ones too.
 		if time.Since(w.aged[1].at) < 3*w.showsWithin() {
 			latest = append(latest, w.aged[1].requests...)
@@ -120,7 +127,7 @@ func (w *witnesses) stored(ctx context.Context, s *session, oldest bool) []event
 			},
 			Resubmits: outcome.Resubmits, Document: outcome.Document, Basis: outcome.Basis,
 		}
-		if w.samples.Add(request); len(loaded.requests) < maxWitnesses {
+		if w.samples.Add(&request); len(loaded.requests) < maxWitnesses {
 			loaded.requests = append(loaded.requests, request)
 		}
 	}

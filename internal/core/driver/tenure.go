@@ -94,6 +94,7 @@ func (t *tenure) step() (wake time.Time) {
 		t.copySound()
 		t.writeJournal(&out)
 		t.perform(&out)
+		t.machine.Recycle(&out)
 		if t.over = out.Stopped; t.over {
 			return time.Time{}
 		}

@@ -58,7 +58,7 @@ func (d *draft) addEntry(bytes int) {
 // take returns what has been gathered, and begins the next transaction.
 func (d *draft) take() Commit {
 	commit := d.next
-	d.gathered = gathered{next: Commit{Outcomes: make([]event.Outcome, 0, len(commit.Outcomes))}}
+	d.gathered = gathered{next: Commit{Outcomes: make([]event.Outcome, 0, len(commit.Outcomes)*5/4)}}
 	return commit
 }
 

@@ -131,6 +131,18 @@ func (m *Machine) Step(now time.Time) Output {
 	return out
 }
 
+// Recycle takes back a step's output once its work has been handed on, so that the next step need not allocate.
+func (m *Machine) Recycle(used *Output) {
+	noted := &m.out.Journal
+	m.out.Calls = recycled(m.out.Calls, used.Calls)
+	noted.Calls, noted.Holds = recycled(noted.Calls, used.Journal.Calls), recycled(noted.Holds, used.Journal.Holds)
+}
+
+func recycled[T any](gathered, used []T) []T {
+	clear(used)
+	return append(used[:0], gathered...)
+}
+
 // Offer gives the machine a source's next input. If it returns false, offer the same input again after a later step.
 func (m *Machine) Offer(now time.Time, source Source, input Input) bool {
 	m.now = now

@@ -19,14 +19,13 @@ type place struct {
 	length        int
 }
 
-// Add takes a confirmed event whose order was not removed.
-func (s *Samples) Add(confirmed event.Request) {
-	confirmed.Event.Body = nil
+// Add takes a confirmed event whose order was not removed. It may be kept, so it should have no body.
+func (s *Samples) Add(confirmed *event.Request) {
 	for i, id := range ids {
 		shape := shapeOf(*id.of(&confirmed.Event))
 		for bit := range traitCount {
 			if shape.traits&(1<<bit) != 0 {
-				s.places[i][bit].put(&confirmed)
+				s.places[i][bit].put(confirmed)
 			}
 		}
 		longest := &s.places[i][traitCount]
@@ -34,7 +33,7 @@ func (s *Samples) Add(confirmed event.Request) {
 			*longest = place{length: shape.length}
 		}
 		if shape.length == longest.length {
-			longest.put(&confirmed)
+			longest.put(confirmed)
 		}
 	}
 }

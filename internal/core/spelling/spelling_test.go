@@ -26,7 +26,7 @@ func (b *books) book(id string) { b.stored = append(b.stored, event.Escape(b.cha
 func (b *books) confirm(ids ...string) {
 	for _, id := range ids {
 		b.book(id)
-		b.samples.Add(request(id))
+		b.samples.Add(new(request(id)))
 	}
 }
 

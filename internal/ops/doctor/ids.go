@@ -21,7 +21,7 @@ func (e *examination) checkAwkwardIDs(ctx context.Context, client *target.Client
 	for _, outcome := range slices.Backward(e.recent.confirmed) {
 		// A target may keep only an order's last version.
 		if request := e.requestFor(outcome); e.recent.highest[request.Event.OrderKey] == outcome.Version {
-			samples.Add(request)
+			samples.Add(&request)
 		}
 	}
 	var kept []string
