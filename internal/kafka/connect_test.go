@@ -154,3 +154,20 @@ func TestUnreachableBrokers(t *testing.T) {
 	expectConnect(t, config.Kafka{Brokers: []string{dead, alive}}, "")
 	expectConnect(t, config.Kafka{Brokers: []string{hidden.Addr().String()}}, "advertised.listeners")
 }
+
+// A proxy or a load balancer takes the connection for a broker that is down, and then closes it.
+func TestPassesOverABrokerThatHangsUp(t *testing.T) {
+	proxy := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer proxy.Close()
+	go func() {
+		for conn, err := proxy.Accept(); err == nil; conn, err = proxy.Accept() {
+			_, _ = conn.Read(make([]byte, 1024))
+			_ = conn.Close()
+		}
+	}()
+	brokers := append([]string{proxy.Addr().String()}, startBroker(t).ListenAddrs()...)
+	// The client picks its first broker at random.
+	for range 12 {
+		expectConnect(t, config.Kafka{Brokers: brokers}, "")
+	}
+}

@@ -26,6 +26,8 @@ func Options(settings config.Kafka, log *slog.Logger) ([]kgo.Opt, error) {
 		kgo.SeedBrokers(settings.Brokers...),
 		kgo.ClientID("eoio"),
 		kgo.DialTimeout(dialTimeout),
+		// A proxy hangs up for a broker that is down, which the client would take for wrong settings. Connect checks those.
+		kgo.AlwaysRetryEOF(),
 
 		// With the defaults, one retriable error stalls a commit for five seconds.
 		kgo.MetadataMinAge(100 * time.Millisecond),
