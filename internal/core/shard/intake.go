@@ -60,18 +60,9 @@ func (in *intake) canTake(c *cursor, input Input) bool {
 		}
 		return false
 	}
-	l.full = in.fills(l, 1) || l.full && l.spare > refillShare && in.fills(l, 1-1.0/refillShare)
-	return needed || !l.full
-}
-
-// refillShare makes a full window with work in hand wait until this part of it is free. Records cost less in runs than one by one.
-const refillShare = 8
-
-// fills reports whether a lane has taken up a share of its window.
-func (in *intake) fills(l *lane, share float64) bool {
-	return float64(l.events) >= share*float64(in.config.WindowEvents) ||
-		float64(in.weigh(l)) >= share*float64(in.config.WindowBytes) && !in.outgrowsWindow(l) ||
+	l.full = l.events >= in.config.WindowEvents || in.weigh(l) >= in.config.WindowBytes && !in.outgrowsWindow(l) ||
 		len(l.sequences) >= in.config.WindowEvents+maxQueueHeads
+	return needed || !l.full
 }
 
 // weigh counts what the machine keeps of each event too, where a window is a share of the instance's memory.
