@@ -55,7 +55,7 @@ var faultKinds = []fault{
 	{"restart-brokers", 0, takesEveryBroker, (*havoc).restartBrokers},
 }
 
-// plan has every kind once, if there is room, and then draws by weight.
+// plan begins with every kind once, so that a long run that fails at a rare one does so early. It then draws by weight.
 func (s *site) plan(count int, only []string, random *rand.Rand) ([]fault, error) {
 	var plan, weighted []fault
 	for _, kind := range faultKinds {
@@ -76,9 +76,9 @@ func (s *site) plan(count int, only []string, random *rand.Rand) ([]fault, error
 	if len(weighted) == 0 {
 		weighted = slices.Clone(plan)
 	}
+	random.Shuffle(len(plan), func(i, j int) { plan[i], plan[j] = plan[j], plan[i] })
 	for len(plan) < count {
 		plan = append(plan, weighted[random.IntN(len(weighted))])
 	}
-	random.Shuffle(len(plan), func(i, j int) { plan[i], plan[j] = plan[j], plan[i] })
 	return plan[:count], nil
 }
