@@ -59,6 +59,9 @@ func (r *retailer) drill(ctx context.Context, s *site, ordering string, partitio
 	if err != nil {
 		return err
 	}
+	if err := p.AwaitVerdict(ctx, "ok"); err != nil {
+		return err
+	}
 	run := r.live
 	if r.Window {
 		run = func(ctx context.Context, p *pipeline, down time.Time) (time.Duration, error) {

@@ -58,6 +58,7 @@ func TestTheRetailersNightHasNoFailedCallAndNoAlert(t *testing.T) {
 	s.opsPrints([]string{"The next maintenance window begins in"}, "status")
 
 	// This one ends by itself.
+	must(t, s.AwaitVerdict(s.ctx, "ok"))
 	recording := s.Record(s.ctx)
 	from = time.Now().Truncate(time.Second).Add(time.Second)
 	s.Config.More = rig.Window(from, 4*time.Second, time.UTC)

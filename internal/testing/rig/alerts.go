@@ -23,6 +23,19 @@ type Recording struct {
 	values  map[string][]string
 }
 
+// AwaitVerdict waits until every instance shows a level. Its first verdict is from before it had any shard.
+func (r *Rig) AwaitVerdict(ctx context.Context, level string) error {
+	return r.Await(ctx, func() error {
+		for _, instance := range r.instances {
+			metrics, err := instance.Metrics(ctx)
+			if shown, _ := metrics.Sum("eoio_verdict", Label{"level", level}); shown == 0 {
+				return cmp.Or(err, fmt.Errorf("the verdict of %s is not %s", instance.Name, level))
+			}
+		}
+		return nil
+	})
+}
+
 // Record scrapes until CheckQuiet is called. No instance may be started meanwhile.
 func (r *Rig) Record(ctx context.Context) *Recording {
 	ctx, stop := context.WithCancel(ctx)
