@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/erasures"
 	"github.com/eoio/eoio/internal/core/event"
 	"github.com/eoio/eoio/internal/core/shard"
@@ -30,7 +31,7 @@ func (t *tenure) ReadErasures(done func(error)) {
 // followErasures keeps the register up to date, and has Kafka compact away what was erased.
 func (s *session) followErasures(ctx context.Context) {
 	nudger := nudger{session: s, every: map[string]time.Duration{}, last: map[string]time.Time{}}
-	for seen := ""; pause(ctx, watchEvery/2); {
+	for seen := ""; duration.Wait(ctx, watchEvery/2); {
 		register, err := s.erasures.Since(ctx, time.Now())
 		if latest := register.Latest(); latest != "" {
 			if latest != seen {
@@ -49,7 +50,7 @@ func (s *session) followErasures(ctx context.Context) {
 // purgeFiles rids the state directory of what was erased, also while the instance was down.
 func (s *session) purgeFiles(ctx context.Context) {
 	const retryAfter = 30 * time.Second
-	for pause(ctx, tickEvery) {
+	for duration.Wait(ctx, tickEvery) {
 		latest := s.erasures.Current().Latest()
 		if _, joined := s.group.current(); latest == "" || !joined {
 			continue
@@ -69,7 +70,7 @@ func (s *session) purgeFiles(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			s.log.Warn("removing erased data from the state directory failed, and is tried again", "error", err)
-			pause(ctx, retryAfter)
+			duration.Wait(ctx, retryAfter)
 		}
 	}
 }

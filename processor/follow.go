@@ -9,13 +9,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/core/driver"
 	"github.com/eoio/eoio/internal/core/shard"
 )
 
 // followPositions keeps the group's offsets at the positions, and notes when the processor has become ready.
 func (g *group) followPositions(ctx context.Context) {
-	for pause(ctx, followEvery) {
+	for duration.Wait(ctx, followEvery) {
 		owners, ready := g.current()
 		_, warming := g.session.standbys.awaited()
 		ready = ready && warming == 0

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/custody"
 	"github.com/eoio/eoio/internal/format/heartbeat"
 	"github.com/eoio/eoio/internal/kafka"
@@ -46,7 +47,7 @@ func newFollower(ctx context.Context, sb *standbys, number int32) *follower {
 
 func (f *follower) run() {
 	defer close(f.done)
-	for again := true; again; again = pause(f.following, followAgainAfter) {
+	for again := true; again; again = duration.Wait(f.following, followAgainAfter) {
 		if err := f.follow(f.following); f.following.Err() == nil {
 			f.fail(f.session.giveUpLedger(f.following, err))
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/ledgertail"
 	"github.com/eoio/eoio/internal/core/shard"
 )
@@ -49,9 +50,9 @@ func (t *tenure) AwaitProgress(shards []int32, wanted func(shard.Progress) bool,
 			case err != nil && ctx.Err() == nil:
 				// Trouble with another shard's partition is no reason for this one to stop working.
 				t.log.Warn("the growth cannot tell how far another shard is", "other", number, "error", err)
-				pause(ctx, watchEvery)
+				duration.Wait(ctx, watchEvery)
 			default:
-				pause(ctx, giverPoll)
+				duration.Wait(ctx, giverPoll)
 			}
 		}
 		err := ctx.Err()

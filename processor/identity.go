@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/roster"
 	"github.com/eoio/eoio/internal/core/journal"
 	"github.com/eoio/eoio/internal/format/instancefiles"
@@ -49,7 +50,7 @@ func (p *Processor) instanceName() string {
 func (s *session) explainAbsences(ctx context.Context) {
 	const lookEvery = 5 * time.Second
 	var explained []string
-	for wait := briefWait; pause(ctx, wait); wait = lookEvery {
+	for wait := briefWait; duration.Wait(ctx, wait); wait = lookEvery {
 		group, err := roster.Read(ctx, s.cluster, s.names)
 		if err != nil {
 			continue

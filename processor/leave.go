@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 const (
@@ -50,7 +52,7 @@ func (g *group) leave() {
 func (g *group) abandonInSilence(ctx context.Context, owners []*owner, onSilence func()) {
 	s := g.session
 	for commits, since := s.commits.Load(), time.Now(); time.Since(since) < silencePatience; {
-		if !pause(ctx, silencePatience/30) {
+		if !duration.Wait(ctx, silencePatience/30) {
 			return
 		}
 		if now := s.commits.Load(); now != commits || s.gate.status().InFlight > 0 {

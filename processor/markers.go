@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/format/ledger"
 	"github.com/eoio/eoio/internal/kafka"
 )
@@ -106,7 +107,7 @@ func (t *tenure) erased(ctx context.Context, topic string) ([]*kgo.Record, error
 		if !errors.Is(err, kafka.ErrTransactionOpen) {
 			return asOneCommit(erased), err
 		}
-		if time.Since(began) > patience || !pause(ctx, askEvery) {
+		if time.Since(began) > patience || !duration.Wait(ctx, askEvery) {
 			return nil, fmt.Errorf("%w: read docs/kafka.md before you abort it", err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/windowend"
 	"github.com/eoio/eoio/internal/format/heartbeat"
 	"github.com/eoio/eoio/internal/kafka"
@@ -173,7 +174,7 @@ func (s *session) meetPeers(ctx context.Context) (kafka.Offsets, error) {
 func soonestOf(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
 
 func (s *session) followPeers(ctx context.Context, from kafka.Offsets) {
-	for ok := true; ok; ok = pause(ctx, watchEvery) {
+	for ok := true; ok; ok = duration.Wait(ctx, watchEvery) {
 		err := s.cluster.Tail(ctx, s.names.Status(), from, func(record *kgo.Record) error {
 			from[record.Partition] = record.Offset + 1
 			s.hear(record, time.Now())

@@ -3,6 +3,8 @@ package processor
 import (
 	"context"
 	"time"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 const (
@@ -13,7 +15,7 @@ const (
 
 // pruneCopies frees the disk of shards that have gone to other instances.
 func (s *session) pruneCopies(ctx context.Context) {
-	for pause(ctx, pruneEvery) {
+	for duration.Wait(ctx, pruneEvery) {
 		err := s.store.Prune(ctx, s.kafkaOpts, s.names.Ledger(), func(number int32, updated time.Time) bool {
 			_, joined := s.group.current()
 			return joined && time.Since(updated) > keepDeparted && !s.standbys.inUse(number)

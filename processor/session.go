@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/erasures"
 	"github.com/eoio/eoio/internal/kafka"
 	"github.com/eoio/eoio/statestore"
@@ -128,7 +129,7 @@ func (s *session) createTopics(ctx context.Context) (*topics.Report, error) {
 			return checked, err
 		}
 		s.log.Warn("waiting for the brokers", "error", err)
-		if !pause(ctx, watchEvery) {
+		if !duration.Wait(ctx, watchEvery) {
 			return nil, ctx.Err()
 		}
 	}
@@ -139,14 +140,4 @@ func (s *session) checkHealth(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, t.settings.Target.Timeout.Std())
 	defer cancel()
 	return !t.calendar.Covers(time.Now()) && t.target.Healthy(ctx, t.settings.Breaker.HealthURL)
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
 }

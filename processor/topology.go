@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/agreement"
 	"github.com/eoio/eoio/internal/control/custody"
 	"github.com/eoio/eoio/internal/control/windowend"
@@ -68,7 +69,7 @@ func (s *session) setTopology(next *topology) {
 
 func (s *session) watchTopology(ctx context.Context) {
 	watcher := topologyWatcher{session: s}
-	for pause(ctx, watchEvery) {
+	for duration.Wait(ctx, watchEvery) {
 		next, err := watcher.look(ctx)
 		var fatal fatalError
 		switch current := s.topology.Load(); {
@@ -152,7 +153,7 @@ func (w *topologyWatcher) look(ctx context.Context) (*topology, error) {
 // watchEnds asks for end offsets instead of taking them from fetches, which stop while a shard is stuck.
 func (s *session) watchEnds(ctx context.Context) {
 	ends := map[string]kafka.Offsets{}
-	for ok := true; ok; ok = pause(ctx, watchEvery) {
+	for ok := true; ok; ok = duration.Wait(ctx, watchEvery) {
 		latest := maps.Clone(ends)
 		for _, lane := range s.settings.LaneTopics() {
 			for _, topic := range []string{lane, s.names.Forward(lane)} {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/commands"
 	"github.com/eoio/eoio/internal/core/event"
 	"github.com/eoio/eoio/internal/core/maintenance"
@@ -195,7 +196,7 @@ func (s *session) auditReloads(ctx context.Context) {
 			return
 		case deed := <-s.unaudited:
 			for err := sender.AuditDeed(ctx, deed); err != nil; err = sender.AuditDeed(ctx, deed) {
-				if s.log.Warn("auditing a reload failed", "error", err); !pause(ctx, watchEvery) {
+				if s.log.Warn("auditing a reload failed", "error", err); !duration.Wait(ctx, watchEvery) {
 					return
 				}
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/windowend"
 	"github.com/eoio/eoio/internal/core/maintenance"
 	"github.com/eoio/eoio/internal/kafka"
@@ -41,7 +42,7 @@ func Schedule(ctx context.Context, settings *config.Config, log *slog.Logger, me
 	}
 	// The processor creates the topics, and reports a cluster that cannot be reached.
 	for !s.connect(ctx) {
-		if !sleep(ctx, startRetryWait) {
+		if !duration.Wait(ctx, startRetryWait) {
 			return nil
 		}
 	}
@@ -55,15 +56,6 @@ type schedule struct {
 	every    time.Duration
 	cluster  *kafka.Cluster
 	gauges   gauges
-}
-
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
 }
 
 func (s *schedule) connect(ctx context.Context) bool {
@@ -115,7 +107,7 @@ func (s *schedule) standForElection(ctx context.Context) error {
 		// Only the errors matter, such as not being allowed to join.
 		if err := client.PollFetches(ctx).Err(); err != nil && ctx.Err() == nil {
 			s.log.Warn("choosing the instance that reconciles", "error", kafka.Explain(err))
-			sleep(ctx, min(s.every, maxFailureWait))
+			duration.Wait(ctx, min(s.every, maxFailureWait))
 		}
 	}
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
@@ -139,7 +131,7 @@ func (s *schedule) lead(ctx context.Context) {
 	for sameRound := false; ; sameRound = true {
 		// By the margin after its end, whatever belongs to a window has taken effect.
 		if wait := time.Until(s.windowFrom(from).To.Add(margin)); wait > 0 {
-			if sameRound = false; !sleep(ctx, wait) {
+			if sameRound = false; !duration.Wait(ctx, wait) {
 				return
 			}
 		}
@@ -154,7 +146,7 @@ func (s *schedule) awaitTarget(ctx context.Context) error {
 	calendar := maintenance.Calendar{Rules: s.settings.Maintenance.Rules()}
 	for s.settings.Reconcile.List.URL != "" && calendar.Covers(time.Now()) {
 		ended, err := windowend.Read(ctx, s.cluster, topics.Names(s.settings.Name).Control())
-		if calendar.Ended = ended; err != nil || calendar.Covers(time.Now()) && !sleep(ctx, 5*time.Second) {
+		if calendar.Ended = ended; err != nil || calendar.Covers(time.Now()) && !duration.Wait(ctx, 5*time.Second) {
 			return cmp.Or(err, ctx.Err())
 		}
 	}
@@ -175,7 +167,7 @@ func (s *schedule) persist(ctx context.Context, step func() error) bool {
 		}
 		s.gauges.change(func() { s.gauges.failures++ })
 		s.log.Error("reconciliation failed, and will be tried again", "error", err)
-		sleep(ctx, min(s.every, maxFailureWait))
+		duration.Wait(ctx, min(s.every, maxFailureWait))
 	}
 }
 

@@ -92,7 +92,7 @@ func (c *devCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return reportOutput{}.printShadow(a, report)
+		return printChosen(a, reportOutput{}, report, report.Warnings, printShadowCSV, printShadowTables)
 	}
 	report, err := dev.Demo(ctx, demo)
 	if err != nil {

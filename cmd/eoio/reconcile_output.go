@@ -24,16 +24,21 @@ func (o reportOutput) check(a *app) error {
 }
 
 func (o reportOutput) print(a *app, report *reconcile.Report) error {
-	for _, warning := range report.Warnings {
+	return printChosen(a, o, report, report.Warnings, printReportCSV, printReportTables)
+}
+
+// printChosen gives a report's warnings, and then prints it in the format that was asked for.
+func printChosen[Report any](a *app, o reportOutput, report Report, warnings []string, csv, tables func(*app, Report) error) error {
+	for _, warning := range warnings {
 		a.warn(warning)
 	}
 	switch {
 	case a.JSON:
 		return a.printJSON(report)
 	case o.CSV:
-		return printReportCSV(a, report)
+		return csv(a, report)
 	}
-	return printReportTables(a, report)
+	return tables(a, report)
 }
 
 func printReportCSV(a *app, report *reconcile.Report) error {

@@ -84,7 +84,7 @@ func (c *shadowReportCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.Output.printShadow(a, report)
+	return printChosen(a, c.Output, report, report.Warnings, printShadowCSV, printShadowTables)
 }
 
 func (a *app) lookupProgress() func(asked int) {
@@ -103,16 +103,11 @@ var sourceWords = map[string]string{
 	"nothing": "nothing: name an export with --against, or set reconcile.list or target.lookup",
 }
 
-func (o reportOutput) printShadow(a *app, report *reconcile.ShadowReport) error {
-	for _, warning := range report.Warnings {
-		a.warn(warning)
-	}
-	switch {
-	case a.JSON:
-		return a.printJSON(report)
-	case o.CSV:
-		return sheets.ShadowReport(a.stdout, report)
-	}
+func printShadowCSV(a *app, report *reconcile.ShadowReport) error {
+	return sheets.ShadowReport(a.stdout, report)
+}
+
+func printShadowTables(a *app, report *reconcile.ShadowReport) error {
 	printLines := func(title string, lines []reconcile.Line) error {
 		var rows [][]string
 		for _, line := range lines {

@@ -1,4 +1,4 @@
-// Package duration reads and writes lengths of time as people configure them, days included.
+// Package duration reads and writes lengths of time as people configure them, days included, and waits them out.
 package duration
 
 import (

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"time"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // Call is a request to book, as a face has read it.
@@ -54,7 +56,7 @@ func (e *ERP) Apply(call Call) Reply {
 	fate := call.fate(hook)
 	drawn.mishap, drawn.silence = cmp.Or(fate.Mishap, drawn.mishap), cmp.Or(fate.Silence, drawn.silence)
 	switch {
-	case !sleep(e.life, drawn.latency):
+	case !duration.Wait(e.life, drawn.latency):
 		return e.abandon(call, Reply{Silence: Drop})
 	case fate.Status != 0:
 		return e.abandon(call, Reply{Status: fate.Status, Message: fate.Message})
@@ -75,7 +77,7 @@ func (c Call) fate(hook func(Posting) Fate) (fate Fate) {
 
 // repeat gives a stored answer, which can go missing like any other.
 func (e *ERP) repeat(stored Reply, drawn luck) Reply {
-	sleep(e.life, drawn.latency)
+	duration.Wait(e.life, drawn.latency)
 	e.count(func(s *Stats) { s.Running-- })
 	if drawn.mishap != NoMishap {
 		return Reply{Silence: drawn.silence}
@@ -104,7 +106,7 @@ func (e *ERP) work(call Call, drawn luck) Reply {
 }
 
 func (e *ERP) commitAfter(call Call, delay time.Duration) {
-	if sleep(e.life, delay) {
+	if duration.Wait(e.life, delay) {
 		e.commit(call)
 	} else {
 		e.abandon(call, Reply{})

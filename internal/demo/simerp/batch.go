@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // BatchFaults say how the ERP treats a batch. Its latency and its mishap are those of one call, and a hook's mishap
@@ -59,7 +61,7 @@ func (e *ERP) applyBatch(items []batchItem) (whole Reply, replaced bool) {
 			drawn.mishap, drawn.silence = cmp.Or(fate.Mishap, drawn.mishap), cmp.Or(fate.Silence, drawn.silence)
 		}
 	}
-	alive, silent := sleep(e.life, drawn.latency), Reply{Silence: drawn.silence}
+	alive, silent := duration.Wait(e.life, drawn.latency), Reply{Silence: drawn.silence}
 	refused := slices.IndexFunc(items, func(item batchItem) bool { return item.reply.Status >= http.StatusBadRequest })
 	switch {
 	case !alive:
@@ -73,7 +75,7 @@ func (e *ERP) applyBatch(items []batchItem) (whole Reply, replaced bool) {
 		e.endBatch(items, true)
 	case drawn.mishap == Late:
 		e.count(func(s *Stats) { s.Late++ })
-		go func() { e.endBatch(items, sleep(e.life, drawn.lateBy)) }()
+		go func() { e.endBatch(items, duration.Wait(e.life, drawn.lateBy)) }()
 		silent.HangFor = max(drawn.lateBy*9/10, time.Nanosecond)
 	case drawn.mishap == Lost:
 		e.count(func(s *Stats) { s.Lost++ })

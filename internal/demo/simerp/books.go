@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // NoVersion is the version of a posting that carries none.
@@ -289,7 +291,7 @@ func (b *Books) Wait(ctx context.Context, condition func(*Books) bool) error {
 		case <-changed:
 		case <-ctx.Done():
 		}
-		if !sleep(ctx, rest) {
+		if !duration.Wait(ctx, rest) {
 			return fmt.Errorf("waiting for the ERP's books, which hold %d documents: %w", b.Len(), context.Cause(ctx))
 		}
 	}
@@ -310,19 +312,4 @@ func (b *Books) nextChange() <-chan struct{} {
 		b.changed = make(chan struct{})
 	}
 	return b.changed
-}
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d <= 0 || ctx.Err() != nil {
-		return ctx.Err() == nil
-	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

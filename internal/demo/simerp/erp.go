@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // Options are fixed for an ERP's life, but for Faults.
@@ -175,7 +177,7 @@ func (e *ERP) WaitIdle(ctx context.Context) error {
 		if running == 0 {
 			return nil
 		}
-		if !sleep(ctx, 5*time.Millisecond) {
+		if !duration.Wait(ctx, 5*time.Millisecond) {
 			return fmt.Errorf("waiting for %d calls at the ERP to end: %w", running, context.Cause(ctx))
 		}
 	}

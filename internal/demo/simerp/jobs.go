@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // JobFaults say how the jobs face behaves. A job meets the other faults when it runs: one that is refused fails, and one
@@ -86,7 +88,7 @@ func (e *ERP) startJob(call Call) (id int, announced bool) {
 }
 
 func (e *ERP) runJob(id int, call Call, after time.Duration) {
-	if !sleep(e.life, after) {
+	if !duration.Wait(e.life, after) {
 		return
 	}
 	reply := e.Apply(call)

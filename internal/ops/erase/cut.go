@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/commands"
 	"github.com/eoio/eoio/internal/control/roster"
 	"github.com/eoio/eoio/internal/core/event"
@@ -73,7 +74,7 @@ func (e *eraser) cutTopics(ctx context.Context) (err error) {
 		restore := e.shortenSegments(ctx, topic)
 		defer func() { err = errors.Join(err, restore()) }()
 	}
-	if err := sleep(ctx, segmentAges); err != nil {
+	if err := duration.Sleep(ctx, segmentAges); err != nil {
 		return err
 	}
 	for _, lane := range e.Config.LaneTopics() {
@@ -99,7 +100,7 @@ func (e *eraser) awaitBriefSegments(ctx context.Context, topic string) {
 		if settings, _ := e.Cluster.TopicSettings(ctx, topic); settings[segmentMs] == briefSegment {
 			return
 		}
-		if sleep(ctx, askEvery) != nil {
+		if duration.Sleep(ctx, askEvery) != nil {
 			e.warn("what is cut from %s may stay in the brokers' files until its segment expires: they have not applied its %s", topic, segmentMs)
 			return
 		}
@@ -152,7 +153,7 @@ func (e *eraser) cutCommands(ctx context.Context) error {
 		commandsCut[answer.Shard], repliesCut[answer.Shard] = sent[answer.Shard], replied[answer.Shard]
 	}
 	// Whoever waits for one of the last replies has to fetch it first.
-	if err := sleep(ctx, askAgainAfter); err != nil {
+	if err := duration.Sleep(ctx, askAgainAfter); err != nil {
 		return err
 	}
 	return errors.Join(e.Cluster.Cut(ctx, names.Commands(), commandsCut), e.Cluster.Cut(ctx, names.Replies(), repliesCut))
@@ -227,7 +228,7 @@ func (e *eraser) awaitPosition(ctx context.Context, source shard.Source, offset 
 		if position >= offset || time.Since(began) > e.patience() {
 			return position, nil
 		}
-		if err := sleep(ctx, askAgainAfter); err != nil {
+		if err := duration.Sleep(ctx, askAgainAfter); err != nil {
 			return 0, err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/commands"
 	"github.com/eoio/eoio/internal/control/erasures"
 	"github.com/eoio/eoio/internal/control/roster"
@@ -242,7 +243,7 @@ func (e *eraser) remove(ctx context.Context, found *findings) (refusal string, e
 		case time.Since(began) > notesAreRead:
 			return refusal, nil
 		}
-		if err := sleep(ctx, askAgainAfter); err != nil {
+		if err := duration.Sleep(ctx, askAgainAfter); err != nil {
 			return "", err
 		}
 	}
@@ -270,17 +271,8 @@ func (e *eraser) awaitPurges(ctx context.Context) {
 				e.report.Purging = append(e.report.Purging, beat.Instance)
 			}
 		}
-		if len(e.report.Purging) == 0 || sleep(ctx, askAgainAfter) != nil {
+		if len(e.report.Purging) == 0 || duration.Sleep(ctx, askAgainAfter) != nil {
 			return
 		}
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/commands"
 	"github.com/eoio/eoio/internal/core/erasure"
 	"github.com/eoio/eoio/internal/core/event"
@@ -52,7 +53,7 @@ func (e *eraser) surveySettled(ctx context.Context) (*findings, error) {
 	if err != nil || len(found.open) == 0 || slices.ContainsFunc(found.open, func(open OpenEvent) bool { return open.State != event.Received }) {
 		return found, err
 	}
-	if err := sleep(ctx, 2*time.Second); err != nil {
+	if err := duration.Sleep(ctx, 2*time.Second); err != nil {
 		return nil, err
 	}
 	return e.survey(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/roster"
 	"github.com/eoio/eoio/internal/core/shard"
 	"github.com/eoio/eoio/internal/kafka"
@@ -117,7 +118,7 @@ func (g *growth) awaitUpgrade(ctx context.Context) error {
 		if !said {
 			g.say(problem)
 		}
-		if err := watch.Sleep(ctx, time.Second); err != nil {
+		if err := duration.Sleep(ctx, time.Second); err != nil {
 			return err
 		}
 	}
@@ -209,7 +210,7 @@ func (g *growth) awaitProducers(ctx context.Context) error {
 	until := time.Now().Add(g.plan.wait - max(0, time.Since(note.Since)))
 	for left := time.Until(until); left > 0; left = time.Until(until) {
 		g.say(fmt.Sprintf("%s left for the producers", left.Round(time.Second)))
-		if err := watch.Sleep(ctx, min(left, remindEvery)); err != nil {
+		if err := duration.Sleep(ctx, min(left, remindEvery)); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/roster"
 	"github.com/eoio/eoio/internal/core/shard"
 	"github.com/eoio/eoio/internal/kafka"
@@ -37,7 +38,7 @@ func (r *replayer) reread(ctx context.Context) error {
 			return nil
 		}
 		r.say(fmt.Sprintf("%d offsets are left", left))
-		if err := watch.Sleep(ctx, time.Second); err != nil {
+		if err := duration.Sleep(ctx, time.Second); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/kafka"
 	"github.com/eoio/eoio/internal/ops"
 	"github.com/eoio/eoio/statestore"
@@ -92,7 +93,7 @@ func Remove(ctx context.Context, o *ops.Operator, say func(string)) (Traces, err
 // awaitGone keeps the next command from meeting the topics: Kafka confirms a deletion before its brokers have heard of it.
 func awaitGone(ctx context.Context, o *ops.Operator) error {
 	const patience, askEvery = 30 * time.Second, 100 * time.Millisecond
-	for began := time.Now(); ; time.Sleep(askEvery) {
+	for began := time.Now(); ; duration.Wait(ctx, askEvery) {
 		left, err := Find(ctx, o)
 		switch {
 		case err != nil || len(left.Topics) == 0:

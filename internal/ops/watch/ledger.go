@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/ledgertail"
 	"github.com/eoio/eoio/internal/control/roster"
 	"github.com/eoio/eoio/internal/core/driver"
@@ -102,7 +103,7 @@ func (w *Ledger) Await(ctx context.Context, shards int32, judge func([]shard.Pro
 				said = text
 			}
 		}
-		if err := Sleep(ctx, watchLedgerEvery); err != nil {
+		if err := duration.Sleep(ctx, watchLedgerEvery); err != nil {
 			return err
 		}
 	}
@@ -220,13 +221,4 @@ func (w *Ledger) holdOf(calls heartbeat.Calls, shown heartbeat.Shard) string {
 		return "waits for the target: " + calls.Reason
 	}
 	return ""
-}
-
-func Sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(length):
-		return nil
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/format/wire"
 	"github.com/eoio/eoio/internal/kafka"
 )
@@ -94,7 +95,7 @@ func (e *endpoint) pollEnds(ctx context.Context, out chan<- kafka.Offsets) {
 			partitions = append(partitions, int32(len(partitions)))
 		}
 		offer(ctx, out, ends)
-		pause(ctx, pollEvery)
+		duration.Wait(ctx, pollEvery)
 	}
 }
 
@@ -105,18 +106,9 @@ func offer[T any](ctx context.Context, to chan<- T, value T) {
 	}
 }
 
-// pause reports whether ctx is still alive.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
 func pauseAfter(ctx context.Context, log *slog.Logger, what string, err error) {
 	if ctx.Err() == nil {
 		log.Warn(what, "error", err)
-		pause(ctx, errorPause)
+		duration.Wait(ctx, errorPause)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/control/erasures"
 	"github.com/eoio/eoio/internal/kafka"
 	"github.com/eoio/eoio/topics"
@@ -68,7 +69,7 @@ func (e *endpoint) serve(ctx context.Context) (err error) {
 		if err == nil {
 			return e.join(ctx, brokers.SessionTimeout.Std())
 		}
-		if missing := errors.Is(err, topics.ErrNoLayout) || errors.Is(err, kerr.UnknownTopicOrPartition); !missing || !pause(ctx, pollEvery) {
+		if missing := errors.Is(err, topics.ErrNoLayout) || errors.Is(err, kerr.UnknownTopicOrPartition); !missing || !duration.Wait(ctx, pollEvery) {
 			return err
 		}
 	}

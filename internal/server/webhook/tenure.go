@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/kafka"
 )
 
@@ -77,7 +78,7 @@ func (t *tenure) runOnce(ctx context.Context) error {
 
 // awaitChange returns when the run has to start over.
 func (t *tenure) awaitChange(ctx context.Context) {
-	for pause(ctx, controlEvery) {
+	for duration.Wait(ctx, controlEvery) {
 		changed, err := t.control.refresh(ctx)
 		if changed {
 			return
