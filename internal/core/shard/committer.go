@@ -62,7 +62,7 @@ func (cm *committer) consider() {
 	lending := cm.gate.Lending(cm.now, cm.config.Shard)
 	due := cm.draft.due
 	spare, neededAt := cm.claims.supply()
-	if !due.IsZero() && spare && cm.onlyQuickResults() {
+	if !due.IsZero() && spare && cm.onlyBacklogResults() {
 		due = due.Add(backlogDelay - commitDelay)
 	}
 	switch {
@@ -95,10 +95,10 @@ func (cm *committer) considerLast() {
 	}
 }
 
-// onlyQuickResults reports that the next commit holds only answers to a backlog, from a target that outruns commits.
-func (cm *committer) onlyQuickResults() bool {
+// onlyBacklogResults reports that the next commit holds only answers to a backlog, which nobody is waiting for.
+func (cm *committer) onlyBacklogResults() bool {
 	next := &cm.draft.next
-	return cm.claims.commitsLimit() && len(next.Outcomes) > 0 && len(next.Replies) == 0 && !cm.draft.awaited && len(cm.books.letterOrder) == 0
+	return len(next.Outcomes) > 0 && len(next.Replies) == 0 && !cm.draft.awaited && len(cm.books.letterOrder) == 0
 }
 
 func (cm *committer) begin(lending, last bool) {

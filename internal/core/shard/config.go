@@ -19,9 +19,10 @@ const MaxWindowBytes = 8 << 20
 const (
 	// commitDelay lets results that nobody waits for share a commit.
 	commitDelay = 200 * time.Millisecond
-	// backlogDelay replaces it behind a backlog, if calls take less than quickCall or are batches.
+	// backlogDelay replaces it behind a backlog.
 	backlogDelay = time.Second
-	quickCall    = 20 * time.Millisecond
+	// Where calls take less than quickCall, commits limit the rate.
+	quickCall = 20 * time.Millisecond
 	// A commit stays well inside the transaction timeout, and the progress entry inside one record.
 	maxCommitBytes   = 4 << 20
 	maxCommitEntries = 4096

@@ -7,9 +7,6 @@ type timings struct{ call, commit average }
 
 func (t timings) quick() bool { return t.call.Duration > 0 && t.call.Duration < quickCall }
 
-// commitsLimit reports a target that takes events so fast, singly or in batches, that commits cost more than calls.
-func (cl *claims) commitsLimit() bool { return cl.timings.quick() || cl.batching() }
-
 type average struct{ time.Duration }
 
 func (a *average) add(sample time.Duration) {
@@ -63,10 +60,10 @@ func (cl *claims) finishesSoon(l *lane) bool {
 	return time.Duration(l.ready+1)*cl.timings.call.Duration <= cl.timings.commit.Duration/2
 }
 
-// adjustSupply sets how far claims run ahead after a commit. It grows faster if they ran short where commits limit the rate.
+// adjustSupply sets how far claims run ahead after a commit. It grows faster if they ran short with batches or a quick target.
 func (cl *claims) adjustSupply() {
 	factor := 2
-	if !cl.starvedAt.IsZero() && cl.commitsLimit() {
+	if !cl.starvedAt.IsZero() && (cl.timings.quick() || cl.batching()) {
 		factor = 3
 	}
 	cl.ahead = min(max(factor*cl.callsStarted+2, cl.ahead*7/8, minAhead), maxAhead)

@@ -20,8 +20,9 @@ func newBacklog(t *testing.T, callTime time.Duration) *bench {
 	return b
 }
 
-func TestOnlyAQuickTargetsResultsShareCommitsForASecond(t *testing.T) {
-	for callTime, want := range map[time.Duration]int{5 * time.Millisecond: 10, 25 * time.Millisecond: 45} {
+func TestABacklogsResultsShareCommitsForASecond(t *testing.T) {
+	const want = 10
+	for _, callTime := range []time.Duration{5 * time.Millisecond, 25 * time.Millisecond} {
 		b := newBacklog(t, callTime)
 		before := b.commits
 		b.run(10 * time.Second)
