@@ -32,6 +32,10 @@ func (o *owner) doChores() time.Time {
 	if phase == o.chores.phase && now.Before(o.chores.due) {
 		return o.chores.due
 	}
+	if phase != o.chores.phase {
+		// A shard that has just started has better things to do. Open events bring the scan forward.
+		o.chores.scanDue = now.Add(o.scanEvery())
+	}
 	o.chores.due, o.chores.phase = now.Add(tickEvery), phase
 	o.setGroupOffsets(o.driver.GroupOffsets())
 	report, working := o.driver.Report(maxReportedSequences)
@@ -83,21 +87,24 @@ func (o *owner) sources() []heartbeat.Source {
 	return sources
 }
 
+func (o *owner) scanEvery() time.Duration {
+	return min(o.session.settings.RememberFor.Std()/4, 10*time.Second)
+}
+
 // scan looks through the local copy, away from the driver's goroutine, for expired orders and the oldest open events.
 func (t *tenure) scan(now time.Time) {
 	if t.scanning || now.Before(t.chores.scanDue) {
 		return
 	}
 	t.scanning = true
-	rememberFor := time.Duration(t.session.settings.RememberFor)
-	before := now.Add(-rememberFor)
+	before := now.Add(-t.session.settings.RememberFor.Std())
 	t.start(func(context.Context) func() {
 		expired, oldest := t.local.Expired(before, maxExpiredAtOnce), t.local.Oldest()
 		return func() {
 			t.driver.Expire(before, expired)
 			t.scanning, t.chores.oldest = false, oldest
 			if len(expired) < maxExpiredAtOnce {
-				t.chores.scanDue = time.Now().Add(min(rememberFor/4, 10*time.Second))
+				t.chores.scanDue = time.Now().Add(t.scanEvery())
 			}
 			if t.chores.open[0] > 0 && oldest[event.Parked].IsZero() {
 				t.chores.scanDue = time.Time{}

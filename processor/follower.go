@@ -19,6 +19,7 @@ const (
 	warmFor     = 2 * time.Second
 
 	followAgainAfter = 3 * time.Second
+	longestRest      = 30 * time.Second
 )
 
 // follower is the goroutine that keeps one shard's copy up to date.
@@ -37,6 +38,8 @@ type follower struct {
 	currentAt time.Time
 	caughtUp  bool
 	failure   string
+	// restedAt is when Badger has probably compacted what the copy took in to catch up. Until then a takeover would be slow.
+	restedAt time.Time
 }
 
 func newFollower(ctx context.Context, sb *standbys, number int32) *follower {
@@ -108,7 +111,9 @@ func (f *follower) note(local *statestore.Follower, reached bool, asked time.Tim
 		return
 	}
 	if !f.caughtUp {
-		f.session.log.Info("following the shard", "shard", f.number, "caught_up_in", time.Since(f.currentAt).Round(time.Millisecond))
+		took := time.Since(f.currentAt)
+		f.restedAt = time.Now().Add(min(took/10, longestRest))
+		f.session.log.Info("following the shard", "shard", f.number, "caught_up_in", took.Round(time.Millisecond))
 	}
 	f.currentAt, f.caughtUp = asked, true
 }

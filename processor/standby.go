@@ -179,7 +179,7 @@ func (sb *standbys) awaited() (warm, warming int) {
 	defer sb.mu.Unlock()
 	for _, number := range sb.duties.AwaitedCopies {
 		switch f := sb.followers[number]; {
-		case f != nil && f.report().Warm:
+		case f != nil && f.report().Warm && time.Now().After(f.restedAt):
 			warm++
 		case f == nil || f.failure == "":
 			warming++
