@@ -13,8 +13,9 @@ import (
 
 const (
 	roundEvery = 2 * time.Second
-	// drainLimit is far more than the slowest healthy run needs.
-	drainLimit = 15 * time.Minute
+	// drainLimit is more than a healthy run needs, unless it resends many slow jobs. It then has effectsEvery for each.
+	drainLimit   = 15 * time.Minute
+	effectsEvery = 2 * time.Minute
 )
 
 // operator is a person who has bad timing but never lies about what the target's books showed.
@@ -90,7 +91,7 @@ func (w *world) operatorRound() {
 			return
 		}
 	}
-	if w.now > w.faults.healedAt+limit(w, drainLimit) {
+	if w.now > max(w.faults.healedAt+limit(w, drainLimit), w.target.lastEffectAt+effectsEvery) {
 		w.fail(Drains, "%s", w.describeLeft())
 	}
 	w.remindOwners()

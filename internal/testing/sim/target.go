@@ -10,9 +10,10 @@ import (
 
 // target is the ERP. A call takes effect within the exposure of its start, or never.
 type target struct {
-	running []*call
-	effects []*fact
-	jobs    []*job
+	lastEffectAt time.Duration
+	running      []*call
+	effects      []*fact
+	jobs         []*job
 	// restored is set once it has lost effects.
 	restored                bool
 	downUntil, blindedUntil time.Duration
@@ -219,7 +220,7 @@ func (w *world) serve(c *call) event.Answer {
 		w.tracef("target applies %s", f.key)
 	}
 	w.checkEffect(f)
-	f.applied, f.appliedAt, f.appliedBy = true, w.now, c
+	f.applied, f.appliedAt, f.appliedBy, w.target.lastEffectAt = true, w.now, c, w.now
 	w.target.effects = append(w.target.effects, f)
 	return confirmed
 }
