@@ -241,7 +241,9 @@ func (w *world) readReply(reply shard.Reply) {
 		w.saw(sawNotApplied, reply.Key)
 	case action == shard.ActionReplay, action == shard.ActionWait:
 		w.saw(sawReplay, reply.ID)
-		if pending := w.operator.replays[reply.Shard]; pending != nil && pending.Resend.Run == r.command.Resend.Run {
+		// The reply may be to a second copy of an earlier stage's command.
+		pending, sent := w.operator.replays[reply.Shard], r.command
+		if pending != nil && pending.Resend.Run == sent.Resend.Run && pending.Pass == sent.Pass && slices.Equal(pending.Moves, sent.Moves) {
 			w.operator.replays[reply.Shard] = nil
 		}
 	}
