@@ -114,11 +114,13 @@ func (w *world) checkOutcome(outcome *event.Outcome) {
 	w.kafka.outcomes[key] = state
 	w.countOutcome(outcome)
 	w.checkNumber(outcome)
+	f := w.traffic.byKey[key]
+	// A resend repeats a removal if the target still has the order.
+	removesAgain := f != nil && w.operator.runs > 0 && w.undone(f) && before == event.Confirmed && state == event.Confirmed
 	// A replay that resends may reject again a bad record that was skipped out of turn.
-	if before.Closed() && !w.target.restored && (w.operator.runs == 0 && !w.loss.over || key[0] != '@') && !w.passesKeyOn(outcome) {
+	if before.Closed() && !removesAgain && !w.target.restored && (w.operator.runs == 0 && !w.loss.over || key[0] != '@') && !w.passesKeyOn(outcome) {
 		w.fail(TrueOutcomes, "%s was %s and is now %s", key, before, state)
 	}
-	f := w.traffic.byKey[key]
 	if f == nil {
 		return
 	}
