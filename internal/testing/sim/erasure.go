@@ -125,6 +125,10 @@ func (w *world) replayErased() {
 	if slices.ContainsFunc(w.group.instances, func(in *instance) bool { return in.erasures != e.register }) {
 		return
 	}
+	for _, in := range w.group.born {
+		// One that has been replaced in the group may still run, and then follows the register too.
+		in.erasures = e.register
+	}
 	e.knownAt, e.step = w.now, nil
 	w.repeatErased()
 	w.replayAny()
