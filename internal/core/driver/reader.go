@@ -136,14 +136,13 @@ func (r *reader) lookAgain(epoch int32) {
 	})
 }
 
-// withSoundWait drops a forwarded record's wait for an offset that its lane has since lost. The lane was inspected
-// after this source, so a record from before then cannot otherwise name an offset beyond its end.
+// withSoundWait keeps a forwarded record from waiting for an offset that its lane has since lost, or that a mirror has
+// renumbered. The lane was inspected after this source, so a record from before then cannot otherwise name one beyond its end.
 func (r *reader) withSoundWait(input shard.Input) shard.Input {
 	if input.After == 0 || input.Offset >= r.inspectedEnd {
 		return input
 	}
-	if lane := r.tenure.reader(shard.Source{Topic: r.Lane, Partition: r.Source.Partition}); input.After > lane.inspectedEnd {
-		input.After = 0
-	}
+	lane := r.tenure.reader(shard.Source{Topic: r.Lane, Partition: r.Source.Partition})
+	input.After = min(input.After, lane.inspectedEnd)
 	return input
 }

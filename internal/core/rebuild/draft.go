@@ -312,13 +312,7 @@ func (d *draft) letters() []shard.Letter {
 			waiting[open.Open.Event.OrderKey] = true
 		}
 	}
-	for i := range letters {
-		// Copies of different ages can put an unknown event behind one that waits for it. It has been at the head, so it goes back there.
-		if open := &letters[i].Open; open.State == event.Unknown && waiting[open.Event.OrderKey] {
-			const front = math.MinInt64 / 2
-			open.Place.Index = front + max(open.Place.Index, front)
-		}
-	}
+	d.returnDoubtsToHead(letters, waiting)
 	// Events that were set aside go last. What they waited for may have closed, and if not they are set aside again.
 	last := map[bool]int{false: 1}
 	slices.SortFunc(letters, func(first, second shard.Letter) int {
@@ -336,4 +330,24 @@ func (d *draft) letters() []shard.Letter {
 		}
 	}
 	return letters
+}
+
+// returnDoubtsToHead mends what copies of different ages can do: put an unknown event behind one of its order that waits for it.
+// It has been at the head, so it goes back there, behind only the unknown events that were before it.
+func (d *draft) returnDoubtsToHead(letters []shard.Letter, waiting map[string]bool) {
+	const front = math.MinInt64 / 2
+	lastAwaited := map[shard.SequenceID]int64{}
+	for i := range letters {
+		open := &letters[i].Open
+		sequence := d.sequenceOf(open.Place.Sequence.Lane, open.Event)
+		if last, found := lastAwaited[sequence]; open.State == event.Unknown && waiting[open.Event.OrderKey] && (!found || last < open.Place.Index) {
+			lastAwaited[sequence] = open.Place.Index
+		}
+	}
+	for i := range letters {
+		open := &letters[i].Open
+		if last, found := lastAwaited[d.sequenceOf(open.Place.Sequence.Lane, open.Event)]; open.State == event.Unknown && found && open.Place.Index <= last {
+			open.Place.Index = front + max(open.Place.Index, front)
+		}
+	}
 }
