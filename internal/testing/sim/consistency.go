@@ -90,7 +90,9 @@ func (w *world) checkExpiry(d *durable, changes shard.Changes) {
 // checkClaims verifies that a crash would leave no more doubt than the target's kind allows.
 func (w *world) checkClaims(d *durable) {
 	config, claims := &w.settings.machine, d.store.progress.Claims
-	if (!config.HasLookup || config.JobWithin > 0) && config.IdempotentFor == 0 && len(claims) > w.settings.gate.MaxInFlight*max(config.BatchEvents, 1) {
+	// A slot can have a full batch, and the events that have just missed the one before.
+	perSlot := max(2*config.BatchEvents-1, 1)
+	if (!config.HasLookup || config.JobWithin > 0) && config.IdempotentFor == 0 && len(claims) > w.settings.gate.MaxInFlight*perSlot {
 		w.fail(SoundCalls, "%s claims %d events that only a person or a long wait could clear up, more than can start at once", d.name, len(claims))
 	}
 }

@@ -145,6 +145,9 @@ func (w *world) needsPerson(d *durable, open *shard.Open) bool {
 	config := &w.settings.machine
 	switch open.State {
 	case event.Unknown:
+		if isBuried(d.store, open) {
+			return true
+		}
 		windowOver := epoch.Add(w.now + maxDrift).After(open.Doubt.Since.Add(config.IdempotentFor - w.settings.doubtWithin()))
 		if config.IdempotentFor > 0 && windowOver {
 			w.saw(sawWindowOver, open.ID)
@@ -184,6 +187,17 @@ func (w *world) meddle() {
 	}
 }
 
+// isBuried reports an unknown event that a recovery has left behind a head of its own order, which waits for it.
+func isBuried(ledger *store, open *shard.Open) bool {
+	if !open.Notes.Unchecked {
+		return false
+	}
+	sequence := open.Place.Sequence
+	id, _ := ledger.Place(shard.Place{Sequence: sequence, Index: ledger.queues[sequence].Head})
+	head, _ := ledger.Open(id)
+	return head.Event.OrderKey == open.Event.OrderKey && head.State != event.Unknown && head.State != event.Rejected
+}
+
 func (w *world) decide(number int32, d *durable, open *shard.Open) {
 	command := shard.Command{Action: shard.ActionSkip, Key: open.ID, State: open.State, Resubmits: open.Resubmits, Claim: open.Doubt.Claim}
 	f := w.traffic.byKey[open.Event.Key()]
@@ -205,6 +219,8 @@ func (w *world) decide(number int32, d *durable, open *shard.Open) {
 		return
 	case open.State == event.Unknown && open.Notes.Unchecked && w.importInstead(number, f):
 		return
+	case open.State == event.Unknown && f.denied && f.applied && f.appliedBy.content.event.Status != open.Event.Status:
+		// The target has the event as it was before a correction, so this one is skipped.
 	case open.State == event.Unknown && f.applied:
 		command.Action, command.Document = shard.ActionApplied, f.order.id
 	case open.State == event.Unknown && open.Notes.Unchecked && f.laterApplied() != nil:
