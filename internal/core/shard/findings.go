@@ -24,6 +24,10 @@ func (f *findings) take(it *item, finding event.Finding) {
 	q := &it.inquiry
 	q.lookups++
 	q.failure = event.Clip(finding.Reason)
+	if finding.Presence == event.CannotTell && q.decisive && q.next != awaitPerson {
+		// Another owner's calls may be what puzzles the lookup, and only a commit shows that there is one.
+		f.draft.commitSoon()
+	}
 	switch q.purpose {
 	case inquiry.InDoubt:
 		f.inDoubt(it, finding)
