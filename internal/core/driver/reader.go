@@ -143,6 +143,8 @@ func (r *reader) withSoundWait(input shard.Input) shard.Input {
 		return input
 	}
 	lane := r.tenure.reader(shard.Source{Topic: r.Lane, Partition: r.Source.Partition})
-	input.After = min(input.After, lane.inspectedEnd)
+	if input.After > lane.inspectedEnd {
+		input.After, input.AfterMoved = lane.inspectedEnd, true
+	}
 	return input
 }

@@ -201,7 +201,8 @@ func (d *draft) sight(s *Sighting, removes bool) {
 		delete(d.opens, open.Open.ID)
 		wasOpen = true
 	case open != nil:
-		open.sighted = true
+		// Forwarded copies are surveyed before the lanes, so only the record itself can show whether it is in turn.
+		open.sighted = open.sighted || source.Feed.Kind != shard.ForwardSource
 		fallthrough
 	case d.closes(s):
 		source.know(s.Offset)
@@ -305,14 +306,10 @@ func (d *draft) dropOvertakingClaims(queues map[shard.SequenceID]*shard.Queue) {
 // letters returns the open events in the order of their queues.
 func (d *draft) letters() []shard.Letter {
 	letters := make([]shard.Letter, 0, len(d.opens))
-	waiting := map[string]bool{}
 	for _, open := range d.opens {
 		letters = append(letters, open.Letter)
-		if open.Open.Queued && open.Open.State != event.Unknown {
-			waiting[open.Open.Event.OrderKey] = true
-		}
 	}
-	d.returnDoubtsToHead(letters, waiting)
+	d.bringDoubtsForward(letters)
 	// Events that were set aside go last. What they waited for may have closed, and if not they are set aside again.
 	last := map[bool]int{false: 1}
 	slices.SortFunc(letters, func(first, second shard.Letter) int {
@@ -332,22 +329,26 @@ func (d *draft) letters() []shard.Letter {
 	return letters
 }
 
-// returnDoubtsToHead mends what copies of different ages can do: put an unknown event behind one of its order that waits for it.
-// It has been at the head, so it goes back there, behind only the unknown events that were before it.
-func (d *draft) returnDoubtsToHead(letters []shard.Letter, waiting map[string]bool) {
-	const front = math.MinInt64 / 2
-	lastAwaited := map[shard.SequenceID]int64{}
+// bringDoubtsForward mends what copies of different ages can do: put an unknown event behind one of its order, which waits for it.
+func (d *draft) bringDoubtsForward(letters []shard.Letter) {
+	type orderInSequence struct {
+		sequence shard.SequenceID
+		orderKey string
+	}
+	keyOf := func(open *shard.Open) orderInSequence {
+		return orderInSequence{d.sequenceOf(open.Place.Sequence.Lane, open.Event), open.Event.OrderKey}
+	}
+	firstWaiting := map[orderInSequence]int64{}
 	for i := range letters {
 		open := &letters[i].Open
-		sequence := d.sequenceOf(open.Place.Sequence.Lane, open.Event)
-		if last, found := lastAwaited[sequence]; open.State == event.Unknown && waiting[open.Event.OrderKey] && (!found || last < open.Place.Index) {
-			lastAwaited[sequence] = open.Place.Index
+		if first, found := firstWaiting[keyOf(open)]; open.Queued && open.State != event.Unknown && (!found || open.Place.Index < first) {
+			firstWaiting[keyOf(open)] = open.Place.Index
 		}
 	}
 	for i := range letters {
 		open := &letters[i].Open
-		if last, found := lastAwaited[d.sequenceOf(open.Place.Sequence.Lane, open.Event)]; open.State == event.Unknown && found && open.Place.Index <= last {
-			open.Place.Index = front + max(open.Place.Index, front)
+		if first, found := firstWaiting[keyOf(open)]; found && open.State == event.Unknown {
+			open.Place.Index = min(open.Place.Index, first-1)
 		}
 	}
 }

@@ -24,11 +24,30 @@ func TestUnknownEventGoesBeforeOneThatWaitsForIt(t *testing.T) {
 	}
 }
 
-func TestUnknownEventsKeepTheirOrderWhenOneGoesBackToTheHead(t *testing.T) {
+func TestASoundQueueKeepsItsOrder(t *testing.T) {
 	survey := NewSurvey(Config{Now: now, Shards: 1}, nil, func(int32, Fact) {})
-	facts := []Fact{queued("B", 1, -2, event.Unknown), queued("A", 1, -1, event.Unknown), queued("A", 2, 0, event.Parked)}
+	facts := []Fact{queued("B", 1, -3, event.Parked), queued("C", 1, -2, event.Unknown), queued("A", 1, -1, event.Unknown), queued("A", 2, 0, event.Parked)}
 	opens := survey.Entries(0, slices.Values(facts)).Opens
-	if earlier, later := opens["B:1"].Place.Index, opens["A:1"].Place.Index; earlier > later {
-		t.Errorf("the earlier event is at %d, behind the later one at %d", earlier, later)
+	for want, key := range []string{"B:1", "C:1", "A:1", "A:2"} {
+		if got := opens[key].Place.Index; got != int64(want) {
+			t.Errorf("%s is at %d, want %d", key, got, want)
+		}
+	}
+}
+
+func TestTheLetterOfAForwardedRecordDoesNotOvertakeItsHomesRecords(t *testing.T) {
+	home, forwarded, added := shard.Source{Topic: "orders"}, shard.Source{Topic: "orders.forward"}, shard.Source{Topic: "orders", Partition: 1}
+	feed := func(source shard.Source, kind shard.SourceKind) Source {
+		return Source{Feed: shard.Feed{Source: source, Kind: kind, Lane: "orders"}, End: 1}
+	}
+	seen := func(source shard.Source, order string) Fact {
+		e := queued(order, 1, 0, event.Parked).Letter.Open.Event
+		return Fact{Sighting: &Sighting{Source: source, Content: Content{WrittenMillis: now.UnixMilli()}, Event: e, Valid: true}}
+	}
+	sources := []Source{feed(forwarded, shard.ForwardSource), feed(home, shard.LaneSource), feed(added, shard.LaneSource)}
+	survey := NewSurvey(Config{Now: now, Shards: 1}, sources, nil)
+	facts := []Fact{queued("B", 1, 0, event.Parked), seen(forwarded, "B"), seen(home, "A"), seen(added, "B")}
+	if opens := survey.Entries(0, slices.Values(facts)).Opens; len(opens) > 0 {
+		t.Errorf("%d events are queued ahead of A, whose letter is missing", len(opens))
 	}
 }

@@ -32,6 +32,8 @@ type Input struct {
 	// After and Resend come with a forwarded record. After is the end of the lane's partition when it was passed on.
 	After  int64
 	Resend Resend
+	// AfterMoved says that the lane has become shorter than that, so After is its end as this owner found it.
+	AfterMoved bool
 }
 
 func (in *intake) reread(c *cursor, input Input) {
@@ -54,7 +56,9 @@ func (in *intake) canTake(c *cursor, input Input) bool {
 	}
 	// A home that waits for a resend is waiting for just these records, which are older than its own.
 	// A sealed one has dealt with all that was placed by the old count, and reads no further.
-	if home := l.cursor; c.kind == ForwardSource && home.next < input.After && !home.awaitsResend && !sealed {
+	// The last owner has waited for an end that moves, and waiting again would read all that has come since into memory.
+	waited := needed && input.AfterMoved
+	if home := l.cursor; c.kind == ForwardSource && home.next < input.After && !home.awaitsResend && !sealed && !waited {
 		if needed {
 			home.mustReach = max(home.mustReach, input.After)
 		}

@@ -187,7 +187,7 @@ func (w *world) meddle() {
 	}
 }
 
-// isBuried reports an unknown event that a recovery has left behind a head of its own order, which waits for it.
+// isBuried reports an unknown event that a recovery has left behind a head which waits for an unknown event itself.
 func isBuried(ledger *store, open *shard.Open) bool {
 	if !open.Notes.Unchecked {
 		return false
@@ -195,7 +195,8 @@ func isBuried(ledger *store, open *shard.Open) bool {
 	sequence := open.Place.Sequence
 	id, _ := ledger.Place(shard.Place{Sequence: sequence, Index: ledger.queues[sequence].Head})
 	head, _ := ledger.Open(id)
-	return head.Event.OrderKey == open.Event.OrderKey && head.State != event.Unknown && head.State != event.Rejected
+	order, _ := ledger.Order(head.Event.OrderKey)
+	return order.Unknown > 0 && head.State != event.Unknown && head.State != event.Rejected
 }
 
 func (w *world) decide(number int32, d *durable, open *shard.Open) {
