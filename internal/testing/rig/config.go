@@ -112,9 +112,12 @@ var (
 func FreeAddress() (string, error) {
 	for range portCount {
 		address := fmt.Sprintf("127.0.0.1:%d", firstPort+(portOffset+int(portsChosen.Add(1)))%portCount)
-		if listener, err := net.Listen("tcp", address); err == nil {
-			return address, listener.Close()
+		// A trial listener would keep the port for a moment after its closing, if another test started a process just then.
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			return address, nil
 		}
+		_ = conn.Close()
 	}
 	return "", errors.New("no free port on 127.0.0.1")
 }
