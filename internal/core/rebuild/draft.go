@@ -30,6 +30,8 @@ type draft struct {
 type draftOpen struct {
 	shard.Letter
 	inLedger, removes, sighted bool
+	// forwarded is the copy that has been sighted, if the record was passed to its home.
+	forwarded *Sighting
 }
 
 // Entries returns all of a shard's ledger but its progress. facts are those that were kept for it, in their order.
@@ -199,10 +201,18 @@ func (d *draft) sight(s *Sighting, removes bool) {
 	switch {
 	case open != nil && d.overtakes(open, sequence):
 		delete(d.opens, open.Open.ID)
-		wasOpen = true
+		if wasOpen = true; open.forwarded != nil {
+			// The copy is read again too, or later copies would go first.
+			copies := d.bySource[open.forwarded.Source]
+			copies.unexplained = append(copies.unexplained, unexplained{open.forwarded.Offset, min(age, beforeFrom)})
+		}
+	case open != nil && source.Feed.Kind == shard.ForwardSource:
+		// Copies are surveyed before the lanes, so only the record itself can show whether it is in turn.
+		open.forwarded = cmp.Or(open.forwarded, s)
+		source.know(s.Offset)
+		return
 	case open != nil:
-		// Forwarded copies are surveyed before the lanes, so only the record itself can show whether it is in turn.
-		open.sighted = open.sighted || source.Feed.Kind != shard.ForwardSource
+		open.sighted = true
 		fallthrough
 	case d.closes(s):
 		source.know(s.Offset)

@@ -50,4 +50,7 @@ func TestTheLetterOfAForwardedRecordDoesNotOvertakeItsHomesRecords(t *testing.T)
 	if opens := survey.Entries(0, slices.Values(facts)).Opens; len(opens) > 0 {
 		t.Errorf("%d events are queued ahead of A, whose letter is missing", len(opens))
 	}
+	if copies := survey.bySource[forwarded].unexplained; len(copies) != 1 {
+		t.Errorf("%d forwarded copies are read again, want B's", len(copies))
+	}
 }
