@@ -183,6 +183,8 @@ func (m *Machine) Grant(now time.Time, permit gate.Permit) {
 	m.now = now
 	if m.tuner.outdated(permit) {
 		m.scheduler.lane(permit.Lane).asked = nil
+		// Until the lender renews its lease, asking again would only bring the same slot.
+		m.gate.Lease(permit.Slot, time.Time{})
 		m.gate.Return(now, permit.ID)
 		return
 	}
