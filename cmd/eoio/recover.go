@@ -114,6 +114,10 @@ func printRecovery(a *app, operator *ops.Operator, report *recovery.Report) erro
 	if !report.CheckingUntil.IsZero() {
 		lines = append(lines, fmt.Sprintf("New events are checked too, until %s or %q.", report.CheckingUntil.Format(time.RFC3339), "eoio recover --end"))
 	}
+	if !report.PausedSince.IsZero() {
+		lines = append(lines, fmt.Sprintf("The pipeline stays paused, because a copy shows a pause from %s. If that is over, start the instances and run %s.",
+			report.PausedSince.Format(time.RFC3339), operator.CommandLine("resume")))
+	}
 	lines = append(lines, fmt.Sprintf("Instances wait %ds for the old ones' calls before they make any.", report.WaitSeconds),
 		map[bool]string{false: "This was a dry run. Add --execute to do it.", true: "The ledger is rebuilt. Start the instances."}[report.Executed])
 	return errors.Join(

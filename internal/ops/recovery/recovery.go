@@ -42,8 +42,10 @@ type Report struct {
 	// CheckingUntil is when the checking of newly written events ends, or zero if they are not checked.
 	CheckingUntil time.Time `json:"checkingUntil,omitzero"`
 	// WaitSeconds is how long the first owners wait for the old instances' calls.
-	WaitSeconds int  `json:"waitSeconds"`
-	Executed    bool `json:"executed"`
+	WaitSeconds int `json:"waitSeconds"`
+	// PausedSince is when a pause began that a copy of the ledger still shows, and that the new ledger keeps.
+	PausedSince time.Time `json:"pausedSince,omitzero"`
+	Executed    bool      `json:"executed"`
 }
 
 // Shard describes one shard's new ledger.
@@ -191,6 +193,9 @@ func (r *recovery) rebuild(ctx context.Context, writer *writer) error {
 	r.report.CheckingUntil = r.survey.Checking().Until.UTC()
 	first := r.survey.Progress(0)
 	r.report.WaitSeconds = int((shard.ClaimLifetime + first.EffectWithin + first.Notes.JobWithin).Round(time.Second).Seconds())
+	if until := first.Pause.Until; until.IsZero() || until.After(time.Now()) {
+		r.report.PausedSince = first.Pause.Since.UTC()
+	}
 	for number := int32(0); writer != nil && number < r.shards; number++ {
 		if err := writer.finish(ctx, number, r.survey.Progress(number)); err != nil {
 			return err

@@ -275,6 +275,8 @@ func TestAnErasedCustomerLeavesEveryTopicAndDiskAndStaysAway(t *testing.T) {
 	s.deleteTopics(".eoio.ledger")
 	s.succeed("recover", "--verify-from", "1h", "--state-dir", backup, "--execute")
 	s.restart(running)
+	// The backup holds a standby's copy, which may not have reached the end of the pause.
+	s.succeed("resume")
 	stillGone("Recovery", running)
 
 	s.produce([]traffic.Event{personEvent("A", 3), personEvent("N", 1)})

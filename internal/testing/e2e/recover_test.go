@@ -116,6 +116,27 @@ func TestALostLedgerStopsEverythingUntilItIsRecovered(t *testing.T) {
 	s.finish(instance)
 }
 
+func TestARecoveryKeepsThePauseThatACopyShowsAndSaysSo(t *testing.T) {
+	t.Parallel()
+	s := opsScene(t, "customer", 2)
+	instance := s.start()
+	s.produce([]traffic.Event{opsEvent("a", "A", 1)})
+	s.drain()
+	s.succeed("pause")
+	s.stop(instance)
+	s.deleteTopics(".eoio.ledger")
+	if plan := s.succeed("recover", "--verify-from", "1h"); strings.Contains(plan, "paused") {
+		t.Errorf("with no copy, nothing shows a pause:\n%s", plan)
+	}
+	s.opsPrints([]string{"stays paused", "resume"}, "recover", "--verify-from", "1h", "--state-dir", instance.StateDir(), "--execute")
+
+	s.restart(instance)
+	s.produce([]traffic.Event{opsEvent("a", "B", 1)})
+	s.opsPrints([]string{"paused"}, "status")
+	s.succeed("resume")
+	s.finish(instance)
+}
+
 func TestALedgerDeletedUnderLoadDoublesNothing(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "partition", 2, simerp.Options{})
