@@ -23,6 +23,8 @@ const (
 	backlogDelay = time.Second
 	// Where calls take less than quickCall, commits limit the rate.
 	quickCall = 20 * time.Millisecond
+	// runsPerWindow is in how many portions a full window is then renewed.
+	runsPerWindow = 12
 	// A commit stays well inside the transaction timeout, and the progress entry inside one record.
 	maxCommitBytes   = 4 << 20
 	maxCommitEntries = 4096

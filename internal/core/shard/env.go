@@ -47,8 +47,17 @@ func (v *env) rejectionHolds(s *sequence) bool {
 	return v.config.OnReject == RejectHold && (!v.config.Ordering.Keyed() || s.id.Customer != "")
 }
 
+// weigh counts what the machine keeps of each event too, where a window is a share of the instance's memory.
+func (v *env) weigh(l *lane) int {
+	const itemBytes = 1 << 10
+	if !v.config.Ordering.Keyed() {
+		return l.bytes
+	}
+	return l.bytes + l.events*itemBytes
+}
+
 func (v *env) backlogged(l *lane) bool {
-	return 2*l.events > v.config.WindowEvents || 2*l.bytes > v.config.WindowBytes
+	return 2*l.events > v.config.WindowEvents || 2*v.weigh(l) > v.config.WindowBytes
 }
 
 func later(a, b time.Time) time.Time {

@@ -64,24 +64,30 @@ func (in *intake) canTake(c *cursor, input Input) bool {
 		}
 		return false
 	}
-	l.full = l.events >= in.config.WindowEvents || in.weigh(l) >= in.config.WindowBytes && !in.outgrowsWindow(l) ||
-		len(l.sequences) >= in.config.WindowEvents+maxQueueHeads
+	l.full = in.isFull(l)
 	return needed || !l.full
 }
 
-// weigh counts what the machine keeps of each event too, where a window is a share of the instance's memory.
-// Batches use up so many claims that they need the room, or commits would be small.
-func (in *intake) weigh(l *lane) int {
-	const itemBytes = 1 << 10
-	if !in.config.Ordering.Keyed() || in.batching() {
-		return l.bytes
+// isFull stays true, before a quick target, until there is room for a run of records. Taken one by one they cost
+// more, as nothing that they need is still in the processor's caches.
+func (in *intake) isFull(l *lane) bool {
+	if l.events >= in.config.WindowEvents || in.weigh(l) >= in.config.WindowBytes && !in.outgrowsWindow(l) {
+		l.refillAt = l.events - l.events/runsPerWindow
+		return true
 	}
-	return l.bytes + l.events*itemBytes
+	if l.events <= l.refillAt || !in.claims.timings.quick() {
+		l.refillAt = 0
+	}
+	return l.refillAt > 0 || len(l.sequences) >= in.config.WindowEvents+maxQueueHeads
 }
 
 // outgrowsWindow reports a shard with so many of the instance's calls that its share of memory would leave them idle.
 // Each event in flight needs a successor with a committed claim, and another whose claim is being committed.
+// Quick batches use up so many claims that they need the records' full share, or commits would be small.
 func (in *intake) outgrowsWindow(l *lane) bool {
+	if in.batching() && l.bytes < in.config.WindowBytes && l.events < in.claims.ahead {
+		return true
+	}
 	return in.config.Ordering.Keyed() && l.events < 3*len(in.claims.calling) && l.bytes < MaxWindowBytes
 }
 
@@ -123,6 +129,8 @@ func (in *intake) admit(c *cursor, input Input) {
 		return
 	}
 	in.checker.mark(it)
+	// Records come in runs and claims one by one, so this is the cheaper moment to bring the order into the cache.
+	in.books.orderOf(it.event.OrderKey)
 	s := in.scheduler.sequenceOf(c.lane, it.event)
 	it.sequence = s
 	s.window = append(s.window, it)

@@ -96,6 +96,8 @@ type lane struct {
 	bytes     int
 	// full is set while the window turns records away.
 	full bool
+	// refillAt, when set, is how few events a window that was full must have before it takes more.
+	refillAt int
 
 	// spare counts the claims whose call has not started, and ready those of them that are committed.
 	spare, ready int

@@ -61,7 +61,7 @@ func (dp *dispatcher) seekPermits(l *lane) {
 		}
 		permit, granted := dp.gate.Acquire(dp.now, request)
 		if !granted {
-			l.asked = &request
+			l.asked = new(request)
 			return
 		}
 		dp.grant(permit)

@@ -32,6 +32,32 @@ func TestABacklogsResultsShareCommitsForASecond(t *testing.T) {
 	}
 }
 
+func TestAWindowThatIsFullOfSmallEventsIsABacklog(t *testing.T) {
+	b := newBench(t, func(c *Config) {
+		c.HasLookup, c.Ordering, c.WindowEvents, c.WindowBytes = true, ByCustomer, 4000, 1<<20
+	})
+	b.tick = 5 * time.Millisecond
+	for i := range 5000 {
+		b.write(orders, fmt.Sprintf("ann A%d 1", i))
+	}
+	b.run(5 * time.Second)
+	before := b.commits
+	if b.run(10 * time.Second); b.commits-before > 12 {
+		t.Errorf("%d commits in 10 s, want about 10", b.commits-before)
+	}
+}
+
+func TestAFullWindowTakesRecordsInRunsOnlyBeforeAQuickTarget(t *testing.T) {
+	for callTime, want := range map[time.Duration]int64{5 * time.Millisecond: 1000 / runsPerWindow, 25 * time.Millisecond: 1} {
+		b := newBacklog(t, callTime)
+		before := b.machine.Extent(orders).Next
+		b.runUntil("the next record", func() bool { return b.machine.Extent(orders).Next > before })
+		if got := b.machine.Extent(orders).Next - before; got != want {
+			t.Errorf("calls of %s: a run of %d records, want %d", callTime, got, want)
+		}
+	}
+}
+
 func TestACommitBeforeAQuickTargetHoldsMostOfAWindow(t *testing.T) {
 	const window = 100
 	b := newBench(t, func(c *Config) { c.HasLookup, c.WindowEvents = true, window })

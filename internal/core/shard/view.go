@@ -9,7 +9,7 @@ import (
 	"github.com/eoio/eoio/internal/core/event"
 )
 
-const maxCachedOrders = 2 * maxAhead
+const maxCachedOrders = 4 * maxAhead
 
 var blankOrder = Order{Applied: event.NoVersion, Forgotten: event.NoVersion}
 
