@@ -25,13 +25,18 @@ type draft struct {
 	// interrupted holds the sequences in which an unexplained record has been sighted.
 	interrupted map[shard.SequenceID]bool
 	histories   map[string]*history
+	copies      []openCopy
 }
 
 type draftOpen struct {
 	shard.Letter
 	inLedger, removes, sighted bool
-	// forwarded is the copy that has been sighted, if the record was passed to its home.
-	forwarded *Sighting
+}
+
+// openCopy is a forwarded record that has a letter.
+type openCopy struct {
+	*Sighting
+	open *draftOpen
 }
 
 // Entries returns all of a shard's ledger but its progress. facts are those that were kept for it, in their order.
@@ -59,6 +64,7 @@ func (s *Survey) Entries(number int32, facts iter.Seq[Fact]) shard.Changes {
 		}
 	}
 	applyOutcomes()
+	d.rereadCopies()
 	for _, key := range slices.Sorted(maps.Keys(d.outcomes)) {
 		d.openWithoutRecord(d.outcomes[key])
 	}
@@ -190,42 +196,51 @@ func (d *draft) sequenceOf(lane string, e event.Event) shard.SequenceID {
 
 // sight decides whether the evidence explains a record.
 func (d *draft) sight(s *Sighting, removes bool) {
-	source, age := d.bySource[s.Source], d.ageOf(s.Content.WrittenMillis)
+	source := d.bySource[s.Source]
 	if d.trace(s, removes) {
 		source.know(s.Offset)
 		return
 	}
-	sequence := d.sequenceOf(source.Feed.Lane, s.Event)
-	_, wasOpen := d.outcomes[s.Event.Key()]
-	open := d.openOf(s)
-	switch {
-	case open != nil && d.overtakes(open, sequence):
+	switch open := d.openOf(s); {
+	case open != nil && !open.sighted && d.overtakes(open, s):
 		delete(d.opens, open.Open.ID)
-		if wasOpen = true; open.forwarded != nil {
-			// The copy is read again too, or later copies would go first.
-			copies := d.bySource[open.forwarded.Source]
-			copies.unexplained = append(copies.unexplained, unexplained{open.forwarded.Offset, min(age, beforeFrom)})
-		}
-	case open != nil && source.Feed.Kind == shard.ForwardSource:
-		// Copies are surveyed before the lanes, so only the record itself can show whether it is in turn.
-		open.forwarded = cmp.Or(open.forwarded, s)
-		source.know(s.Offset)
+		d.reread(s, removes, true)
 		return
+	case open != nil && source.Feed.Kind == shard.ForwardSource:
+		d.copies = append(d.copies, openCopy{s, open})
 	case open != nil:
 		open.sighted = true
-		fallthrough
-	case d.closes(s):
-		source.know(s.Offset)
+	case !d.closes(s):
+		_, wasOpen := d.outcomes[s.Event.Key()]
+		d.reread(s, removes, wasOpen)
 		return
 	}
+	source.know(s.Offset)
+}
+
+// reread leaves a record to be read again and checked.
+func (d *draft) reread(s *Sighting, removes, wasOpen bool) {
+	source, age := d.bySource[s.Source], d.ageOf(s.Content.WrittenMillis)
 	delete(d.outcomes, s.Event.Key())
 	if wasOpen {
 		age = min(age, beforeFrom)
 	}
 	source.unexplained = append(source.unexplained, unexplained{s.Offset, age})
-	if age != expired {
+	if sequence := d.sequenceOf(source.Feed.Lane, s.Event); age != expired {
 		d.interrupted[sequence] = d.interrupted[sequence] || s.Valid
 		d.noteVersion(s.Event, inquiry.Unverified{Removes: removes, MayRemove: !s.Valid})
+	}
+}
+
+// rereadCopies comes after the last sighting, because a forwarded record waits for its home's records, which may be
+// sighted later. A copy whose letter has been dropped is read again too, or later copies would go first.
+func (d *draft) rereadCopies() {
+	for _, copied := range d.copies {
+		open := &copied.open.Open
+		if d.opens[open.ID] == nil || open.Origin == copied.Origin && d.overtakes(copied.open, copied.Sighting) {
+			delete(d.opens, open.ID)
+			d.reread(copied.Sighting, copied.open.removes, true)
+		}
 	}
 }
 
@@ -238,9 +253,9 @@ func (d *draft) openOf(s *Sighting) *draftOpen {
 
 // overtakes reports whether a letter would go before an earlier event of its sequence whose own letter is missing.
 // Its record is then read again in its turn.
-func (d *draft) overtakes(open *draftOpen, sequence shard.SequenceID) bool {
-	o := &open.Open
-	return d.interrupted[sequence] && !open.inLedger && !open.sighted && o.State != event.Rejected && o.Resubmits == 0 && !accepted(o)
+func (d *draft) overtakes(open *draftOpen, s *Sighting) bool {
+	o, sequence := &open.Open, d.sequenceOf(d.bySource[s.Source].Feed.Lane, s.Event)
+	return d.interrupted[sequence] && !open.inLedger && o.State != event.Rejected && o.Resubmits == 0 && !accepted(o)
 }
 
 func accepted(open *shard.Open) bool {
