@@ -13,6 +13,7 @@ type dispatcher struct {
 	draft     *draft
 	books     *books
 	claims    *claims
+	tuner     *tuner
 	lookups   *lookups
 	queues    *queues
 	screener  *screener

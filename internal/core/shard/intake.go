@@ -3,6 +3,7 @@ package shard
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/eoio/eoio/internal/core/event"
 )
@@ -54,11 +55,13 @@ func (in *intake) canTake(c *cursor, input Input) bool {
 	if c.awaitsResend && input.Offset >= c.stored.ResendUntil || sealed && c.kind == LaneSource && !needed {
 		return false
 	}
+	if needed && input.AfterMoved {
+		// Waiting for an end that moves would read all that has come since into memory. The last owner had read far enough.
+		input.After = min(input.After, l.cursor.read.Offset)
+	}
 	// A home that waits for a resend is waiting for just these records, which are older than its own.
 	// A sealed one has dealt with all that was placed by the old count, and reads no further.
-	// The last owner has waited for an end that moves, and waiting again would read all that has come since into memory.
-	waited := needed && input.AfterMoved
-	if home := l.cursor; c.kind == ForwardSource && home.next < input.After && !home.awaitsResend && !sealed && !waited {
+	if home := l.cursor; c.kind == ForwardSource && home.next < input.After && !home.awaitsResend && !sealed {
 		if needed {
 			home.mustReach = max(home.mustReach, input.After)
 		}
@@ -72,13 +75,17 @@ func (in *intake) canTake(c *cursor, input Input) bool {
 // more, as nothing that they need is still in the processor's caches.
 func (in *intake) isFull(l *lane) bool {
 	if l.events >= in.config.WindowEvents || in.weigh(l) >= in.config.WindowBytes && !in.outgrowsWindow(l) {
-		l.refillAt = l.events - l.events/runsPerWindow
+		l.refillAt, l.refillBy = l.events-l.events/runsPerWindow, time.Time{}
 		return true
 	}
-	if l.events <= l.refillAt || !in.claims.timings.quick() {
-		l.refillAt = 0
+	if l.refillAt > 0 && l.events > l.refillAt && in.claims.timings.quick() {
+		if l.refillBy = soonest(l.refillBy, in.now.Add(commitDelay)); in.now.Before(l.refillBy) {
+			in.wakeBy(l.refillBy)
+			return true
+		}
 	}
-	return l.refillAt > 0 || len(l.sequences) >= in.config.WindowEvents+maxQueueHeads
+	l.refillAt = 0
+	return len(l.sequences) >= in.config.WindowEvents+maxQueueHeads
 }
 
 // outgrowsWindow reports a shard with so many of the instance's calls that its share of memory would leave them idle.

@@ -96,8 +96,9 @@ type lane struct {
 	bytes     int
 	// full is set while the window turns records away.
 	full bool
-	// refillAt, when set, is how few events a window that was full must have before it takes more.
+	// A window that was full takes no more until it is down to refillAt events, or until refillBy, since the rest may be stuck.
 	refillAt int
+	refillBy time.Time
 
 	// spare counts the claims whose call has not started, and ready those of them that are committed.
 	spare, ready int

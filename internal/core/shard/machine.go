@@ -89,7 +89,7 @@ func assemble(shared *env, ledger Ledger) *Machine {
 	findings := &findings{shared, draft, books, retries, claims, lookups, recorder, screener, checker}
 	jobs := &jobs{shared, scheduler, books, retries, lookups, queues, recorder}
 	growth := &growth{env: shared, life: life, scheduler: scheduler, draft: draft, books: books, claims: claims, sources: sources, queues: queues}
-	dispatcher := &dispatcher{shared, life, scheduler, draft, books, claims, lookups, queues, screener, jobs, checker, growth}
+	dispatcher := &dispatcher{shared, life, scheduler, draft, books, claims, tuner, lookups, queues, screener, jobs, checker, growth}
 	takeover := &takeover{
 		env: shared, life: life, scheduler: scheduler, draft: draft, books: books, claims: claims,
 		sources: sources, lookups: lookups, queues: queues, recorder: recorder,
@@ -181,13 +181,6 @@ func (m *Machine) Offer(now time.Time, source Source, input Input) bool {
 // Grant hands the machine a permit that it was waiting for.
 func (m *Machine) Grant(now time.Time, permit gate.Permit) {
 	m.now = now
-	if m.tuner.outdated(permit) {
-		m.scheduler.lane(permit.Lane).asked = nil
-		// Until the lender renews its lease, asking again would only bring the same slot.
-		m.gate.Lease(permit.Slot, time.Time{})
-		m.gate.Return(now, permit.ID)
-		return
-	}
 	m.dispatcher.grant(permit)
 }
 

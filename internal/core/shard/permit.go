@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"time"
+
 	"github.com/eoio/eoio/internal/core/gate"
 )
 
@@ -70,6 +72,13 @@ func (dp *dispatcher) seekPermits(l *lane) {
 
 func (dp *dispatcher) grant(permit gate.Permit) {
 	l := dp.scheduler.lane(permit.Lane)
+	if dp.tuner.outdated(permit) {
+		l.asked = nil
+		// Until the lender renews its lease, asking again would only bring the same slot.
+		dp.gate.Lease(permit.Slot, time.Time{})
+		dp.gate.Return(dp.now, permit.ID)
+		return
+	}
 	if permit.Seats > 0 {
 		dp.takeSeats(l, permit)
 		return

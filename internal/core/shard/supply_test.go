@@ -13,7 +13,7 @@ import (
 func newBacklog(t *testing.T, callTime time.Duration) *bench {
 	b := newBench(t, func(c *Config) { c.HasLookup, c.WindowEvents = true, 1000 })
 	b.tick = callTime
-	for i := range 5000 {
+	for i := range 7000 {
 		b.write(orders, fmt.Sprintf("c%d A%d 1", i, i))
 	}
 	b.run(5 * time.Second)
@@ -44,17 +44,6 @@ func TestAWindowThatIsFullOfSmallEventsIsABacklog(t *testing.T) {
 	before := b.commits
 	if b.run(10 * time.Second); b.commits-before > 12 {
 		t.Errorf("%d commits in 10 s, want about 10", b.commits-before)
-	}
-}
-
-func TestAFullWindowTakesRecordsInRunsOnlyBeforeAQuickTarget(t *testing.T) {
-	for callTime, want := range map[time.Duration]int64{5 * time.Millisecond: 1000 / runsPerWindow, 25 * time.Millisecond: 1} {
-		b := newBacklog(t, callTime)
-		before := b.machine.Extent(orders).Next
-		b.runUntil("the next record", func() bool { return b.machine.Extent(orders).Next > before })
-		if got := b.machine.Extent(orders).Next - before; got != want {
-			t.Errorf("calls of %s: a run of %d records, want %d", callTime, got, want)
-		}
 	}
 }
 

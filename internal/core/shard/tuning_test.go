@@ -53,3 +53,22 @@ func TestSlotsAreLentAgainOnlyOnceALongerTimeoutIsCommitted(t *testing.T) {
 		t.Errorf("nothing is lent after the next commit, which has %s", progress.EffectWithin)
 	}
 }
+
+func TestASlotThatWasLeasedBeforeALongerTimeoutIsNotBorrowed(t *testing.T) {
+	b := newBench(t, nil)
+	b.hanging["A:1"] = true
+	// With eight shards and eight slots, the shard's own is taken, and another shard lends one.
+	b.gate.Join(0, 8, time.Time{})
+	b.gate.Join(1, 8, time.Time{})
+	b.write(orders, "ann A 1")
+	b.run(time.Second)
+	b.gate.Lease(1, b.now.Add(ClaimLifetime-time.Millisecond))
+	b.config.EffectWithin *= 2
+	b.machine.Retune(b.now, b.config)
+	b.write(urgent, "bob B 1")
+	b.run(time.Second)
+	b.expect("sent", b.sent, "A:1")
+	b.gate.Lease(1, b.now.Add(ClaimLifetime))
+	b.run(time.Second)
+	b.expect("sent", b.sent, "A:1", "B:1")
+}

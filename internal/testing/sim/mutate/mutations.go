@@ -267,7 +267,7 @@ var protocolMutations = []mutation{
 	mutate("sealed-reads-on", "a sealed shard passes nothing more on from its lanes",
 		edit{"intake.go", "sealed && c.kind == LaneSource && !needed", "false"}),
 	mutate("wait-beyond-cut", "a forwarded record waits for nothing after a sealed home's cut",
-		edit{"intake.go", " && !sealed && !waited {", " && !waited {"}),
+		edit{"intake.go", "!home.awaitsResend && !sealed {", "!home.awaitsResend {"}),
 	mutate("inbox-cut-early", "the forwarded records end only when all shards are sealed",
 		edit{driverGrowth, "other.HasCome(stage, own.Growing)", "other.HasCome(stage, own.Growing) || stage == shard.StageSealed"}),
 	mutate("inbox-left", "a shard deals with what was forwarded to it before it moves",
