@@ -57,7 +57,7 @@ func rebuildOrder(config Config, start int64, confirmed []int64, records ...sigh
 			e.OrderKey, e.Version = "A", int64(i+1)
 		}
 		record := &event.Record{Origin: event.Origin{Topic: lanes[r.lane].Topic, Offset: r.offset}, Timestamp: written}
-		survey.TakeRecord(lanes[r.lane], r.offset, record, e, true)
+		survey.TakeRecord(lanes[r.lane], shard.Input{Offset: r.offset, Record: record}, e, true)
 	}
 	return survey.Entries(0, slices.Values(facts)).Orders["A"], survey.Progress(0).Positions[0]
 }

@@ -21,7 +21,7 @@ func TestAClaimOnAVersionThatHasClosedSinceIsNotInherited(t *testing.T) {
 	survey.TakeOutcome(0, event.Outcome{Key: "A:1", CustomerID: "ann", OrderID: "A", Version: 1, State: event.Confirmed, At: written})
 	for offset, order := range []string{"A", "A", "B"} {
 		e := event.Event{CustomerID: "ann", OrderID: order, OrderKey: order, Version: 1, Digest: uint64(offset + 1)}
-		survey.TakeRecord(lane, int64(offset), &event.Record{Timestamp: written}, e, true)
+		survey.TakeRecord(lane, shard.Input{Offset: int64(offset), Record: &event.Record{Timestamp: written}}, e, true)
 	}
 	survey.Entries(0, slices.Values(facts))
 	if claims := survey.Progress(0).Claims; len(claims) != 1 || claims[0].OrderID != "B" {

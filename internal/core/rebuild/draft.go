@@ -25,7 +25,9 @@ type draft struct {
 	// interrupted holds the sequences in which an unexplained record has been sighted.
 	interrupted map[shard.SequenceID]bool
 	histories   map[string]*history
-	copies      []openCopy
+	// copies are the forwarded records that have letters, and homes what their sequences have shown on the home partition.
+	copies []openCopy
+	homes  map[shard.SequenceID]homeRun
 }
 
 type draftOpen struct {
@@ -33,18 +35,12 @@ type draftOpen struct {
 	inLedger, removes, sighted bool
 }
 
-// openCopy is a forwarded record that has a letter.
-type openCopy struct {
-	*Sighting
-	open *draftOpen
-}
-
 // Entries returns all of a shard's ledger but its progress. facts are those that were kept for it, in their order.
 func (s *Survey) Entries(number int32, facts iter.Seq[Fact]) shard.Changes {
 	d := &draft{
 		Survey: s, number: number, orders: map[string]*shard.Order{}, opens: map[string]*draftOpen{},
 		outcomes: map[string]event.Outcome{}, byContent: map[Content]*draftOpen{}, interrupted: map[shard.SequenceID]bool{},
-		histories: map[string]*history{},
+		histories: map[string]*history{}, homes: map[shard.SequenceID]homeRun{},
 	}
 	applyOutcomes := sync.OnceFunc(func() {
 		d.learnArrivals()
@@ -194,6 +190,10 @@ func (d *draft) sequenceOf(lane string, e event.Event) shard.SequenceID {
 	return d.config.Machine.Ordering.SequenceOf(lane, e)
 }
 
+func (d *draft) sequenceAt(s *Sighting) shard.SequenceID {
+	return d.sequenceOf(d.bySource[s.Source].Feed.Lane, s.Event)
+}
+
 // sight decides whether the evidence explains a record.
 func (d *draft) sight(s *Sighting, removes bool) {
 	source := d.bySource[s.Source]
@@ -208,7 +208,11 @@ func (d *draft) sight(s *Sighting, removes bool) {
 		return
 	case open != nil && source.Feed.Kind == shard.ForwardSource:
 		d.copies = append(d.copies, openCopy{s, open})
+		open.sighted = open.sighted || open.Open.Origin == s.Origin
 	case open != nil:
+		if !open.sighted {
+			d.noteInTurn(s, &open.Open)
+		}
 		open.sighted = true
 	case !d.closes(s):
 		_, wasOpen := d.outcomes[s.Event.Key()]
@@ -226,21 +230,13 @@ func (d *draft) reread(s *Sighting, removes, wasOpen bool) {
 		age = min(age, beforeFrom)
 	}
 	source.unexplained = append(source.unexplained, unexplained{s.Offset, age})
-	if sequence := d.sequenceOf(source.Feed.Lane, s.Event); age != expired {
-		d.interrupted[sequence] = d.interrupted[sequence] || s.Valid
-		d.noteVersion(s.Event, inquiry.Unverified{Removes: removes, MayRemove: !s.Valid})
+	if age == expired {
+		return
 	}
-}
-
-// rereadCopies comes after the last sighting, because a forwarded record waits for its home's records, which may be
-// sighted later. A copy whose letter has been dropped is read again too, or later copies would go first.
-func (d *draft) rereadCopies() {
-	for _, copied := range d.copies {
-		open := &copied.open.Open
-		if d.opens[open.ID] == nil || open.Origin == copied.Origin && d.overtakes(copied.open, copied.Sighting) {
-			delete(d.opens, open.ID)
-			d.reread(copied.Sighting, copied.open.removes, true)
-		}
+	d.noteVersion(s.Event, inquiry.Unverified{Removes: removes, MayRemove: !s.Valid})
+	if s.Valid {
+		d.interrupted[d.sequenceAt(s)] = true
+		d.noteUnexplained(s)
 	}
 }
 
@@ -254,7 +250,7 @@ func (d *draft) openOf(s *Sighting) *draftOpen {
 // overtakes reports whether a letter would go before an earlier event of its sequence whose own letter is missing.
 // Its record is then read again in its turn.
 func (d *draft) overtakes(open *draftOpen, s *Sighting) bool {
-	o, sequence := &open.Open, d.sequenceOf(d.bySource[s.Source].Feed.Lane, s.Event)
+	o, sequence := &open.Open, d.sequenceAt(s)
 	return d.interrupted[sequence] && !open.inLedger && o.State != event.Rejected && o.Resubmits == 0 && !accepted(o)
 }
 

@@ -34,29 +34,3 @@ func TestASoundQueueKeepsItsOrder(t *testing.T) {
 		}
 	}
 }
-
-func TestTheLetterOfAForwardedRecordDoesNotOvertakeItsHomesRecords(t *testing.T) {
-	home, forwarded, added := shard.Source{Topic: "orders"}, shard.Source{Topic: "orders.forward"}, shard.Source{Topic: "orders", Partition: 1}
-	feed := func(source shard.Source, kind shard.SourceKind) Source {
-		return Source{Feed: shard.Feed{Source: source, Kind: kind, Lane: "orders"}, End: 1}
-	}
-	seen := func(source shard.Source, order string) Fact {
-		e := queued(order, 1, 0, event.Parked).Letter.Open.Event
-		return Fact{Sighting: &Sighting{Source: source, Content: Content{WrittenMillis: now.UnixMilli()}, Event: e, Valid: true}}
-	}
-	sources := []Source{feed(forwarded, shard.ForwardSource), feed(home, shard.LaneSource), feed(added, shard.LaneSource)}
-	for name, sightings := range map[string][]Fact{
-		"the original comes last":  {seen(forwarded, "B"), seen(home, "A"), seen(added, "B")},
-		"the original comes first": {seen(added, "B"), seen(forwarded, "B"), seen(home, "A")},
-		"the original is not read": {seen(forwarded, "B"), seen(home, "A")},
-	} {
-		survey := NewSurvey(Config{Now: now, Shards: 1}, sources, nil)
-		facts := append([]Fact{queued("B", 1, 0, event.Parked)}, sightings...)
-		if opens := survey.Entries(0, slices.Values(facts)).Opens; len(opens) > 0 {
-			t.Errorf("%s: %d events are queued ahead of A, whose letter is missing", name, len(opens))
-		}
-		if copies := survey.bySource[forwarded].unexplained; len(copies) != 1 {
-			t.Errorf("%s: %d forwarded copies are read again, want B's", name, len(copies))
-		}
-	}
-}

@@ -63,8 +63,10 @@ type Fact struct {
 
 // Sighting is a record that is still in a lane.
 type Sighting struct {
-	Source  shard.Source
-	Offset  int64
+	Source shard.Source
+	Offset int64
+	// After is where the home partition ended when a forwarded record was passed on.
+	After   int64
 	Origin  event.Origin
 	Content Content
 	// Event has no body.
@@ -149,7 +151,8 @@ func (s *Survey) TakeLedger(number int32, copied Ledger) {
 		}
 		if claim.OpenID != "" {
 			claimed[claim.OpenID] = claim
-		} else if source := s.bySource[claim.Source]; source != nil && source.kept != nil {
+		} else if source := s.bySource[claim.Source]; source != nil && source.kept != nil && source.Feed.Kind == shard.LaneSource {
+			// A forwarded record is checked in its turn instead. Its claim would vouch for a wait that may not have happened.
 			s.claims = append(s.claims, claim)
 		}
 	}
@@ -217,8 +220,8 @@ func (s *Survey) ReadFrom(source shard.Source) int64 {
 }
 
 // TakeRecord takes a source's next record with what it was parsed as. Tombstones and ignored records are left out.
-func (s *Survey) TakeRecord(from shard.Source, offset int64, record *event.Record, e event.Event, valid bool) {
-	source := s.bySource[from]
+func (s *Survey) TakeRecord(from shard.Source, input shard.Input, e event.Event, valid bool) {
+	source, offset, record := s.bySource[from], input.Offset, input.Record
 	if source.kept != nil && slices.ContainsFunc(source.kept.Done, func(done shard.Span) bool { return done.From <= offset && offset < done.To }) {
 		source.know(offset)
 		return
@@ -227,7 +230,7 @@ func (s *Survey) TakeRecord(from shard.Source, offset int64, record *event.Recor
 		source.know(offset)
 		return
 	}
-	sighting := &Sighting{Source: from, Offset: offset, Origin: record.Origin, Content: contentOf(record), Valid: valid}
+	sighting := &Sighting{Source: from, Offset: offset, After: input.After, Origin: record.Origin, Content: contentOf(record), Valid: valid}
 	removes := valid && s.removes(e, record)
 	sighting.Event = e
 	sighting.Event.Body, sighting.Event.XML = nil, false

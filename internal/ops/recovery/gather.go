@@ -276,19 +276,20 @@ func (r *recovery) takeRecords(ctx context.Context, parser *input.Parser, source
 		}
 		visit := func(read *kgo.Record) error {
 			record := wire.FromKafka(read)
+			input := shard.Input{Offset: read.Offset, Record: &record}
 			if feed.Kind == shard.ForwardSource {
 				forwarded, err := wire.DecodeForwarded(read)
 				if err != nil {
 					return r.PassOverForeign(err)
 				}
-				record = forwarded.Record
+				record, input.After = forwarded.Record, forwarded.After
 			}
 			if record.Value == nil {
 				return nil
 			}
 			reading, err := parser.Read(ctx, &record)
 			if err == nil && !reading.Ignored() {
-				r.survey.TakeRecord(feed.Source, read.Offset, &record, reading.Event, reading.Fault == nil)
+				r.survey.TakeRecord(feed.Source, input, reading.Event, reading.Fault == nil)
 			}
 			return err
 		}

@@ -224,7 +224,7 @@ func (w *world) checkRecoveryForgets() {
 		for _, input := range w.kafka.log(source.Feed.Source).inputs {
 			if input.Record != nil && input.Record.Value != nil {
 				parsed, err := config.Machine.Parse(input.Record)
-				survey.TakeRecord(source.Feed.Source, input.Offset, input.Record, parsed, err == nil)
+				survey.TakeRecord(source.Feed.Source, input, parsed, err == nil)
 			}
 		}
 	}

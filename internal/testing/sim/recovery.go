@@ -112,7 +112,7 @@ func (w *world) loseLedger() {
 		for _, input := range w.kafka.log(from).inputs[survey.ReadFrom(from):] {
 			if input.Record != nil && input.Record.Value != nil {
 				e, err := w.settings.machine.Parse(input.Record)
-				survey.TakeRecord(from, input.Offset, input.Record, e, !errors.Is(err, errInvalid))
+				survey.TakeRecord(from, input, e, !errors.Is(err, errInvalid))
 			}
 		}
 	}
