@@ -1,6 +1,9 @@
 package rebuild
 
-import "github.com/eoio/eoio/internal/core/shard"
+import (
+	"github.com/eoio/eoio/internal/core/event"
+	"github.com/eoio/eoio/internal/core/shard"
+)
 
 // A forwarded record waits for the records that its home partition had by then. Those are sighted after its copy, so
 // whether its letter is in turn shows only at the end.
@@ -13,7 +16,7 @@ type openCopy struct {
 
 // homeRun is what one sequence has shown on its home partition.
 type homeRun struct {
-	// lastInTurn is the last queued letter before which no record is unexplained.
+	// lastInTurn is the last dead letter before which no record is unexplained. Letters in other topics can be of an earlier queue.
 	lastInTurn       *shard.Open
 	firstUnexplained *Sighting
 }
@@ -23,7 +26,7 @@ func (d *draft) isAtHome(s *Sighting) bool {
 }
 
 func (d *draft) noteInTurn(s *Sighting, open *shard.Open) {
-	if home := d.homes[d.sequenceAt(s)]; d.isAtHome(s) && open.Queued && home.firstUnexplained == nil {
+	if home := d.homes[d.sequenceAt(s)]; d.isAtHome(s) && open.Queued && open.State == event.Parked && home.firstUnexplained == nil {
 		d.homes[d.sequenceAt(s)] = homeRun{lastInTurn: open}
 	}
 }

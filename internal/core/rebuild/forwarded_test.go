@@ -29,6 +29,7 @@ func TestTheLetterOfAForwardedRecordStaysOnlyIfItIsInTurn(t *testing.T) {
 		"the original comes first": {[]Fact{original, copied, seen(home, 9, "A")}, false},
 		"the original is not read": {[]Fact{copied, seen(home, 9, "A")}, false},
 		"D is queued before it":    {[]Fact{queued("D", 1, -1, event.Parked), copied, seen(home, 8, "D"), seen(home, 9, "A")}, false},
+		"D is of an earlier queue": {[]Fact{queued("D", 1, 1, event.Unknown), copied, seen(home, 8, "D"), seen(home, 9, "A")}, false},
 		"A came after it":          {[]Fact{copied, seen(home, 10, "A"), original}, true},
 		"D is queued behind it":    {[]Fact{queued("D", 1, 1, event.Parked), copied, seen(home, 8, "D"), seen(home, 9, "A")}, true},
 	} {

@@ -151,8 +151,7 @@ func (s *Survey) TakeLedger(number int32, copied Ledger) {
 		}
 		if claim.OpenID != "" {
 			claimed[claim.OpenID] = claim
-		} else if source := s.bySource[claim.Source]; source != nil && source.kept != nil && source.Feed.Kind == shard.LaneSource {
-			// A forwarded record is checked in its turn instead. Its claim would vouch for a wait that may not have happened.
+		} else if source := s.bySource[claim.Source]; source != nil && source.kept != nil {
 			s.claims = append(s.claims, claim)
 		}
 	}

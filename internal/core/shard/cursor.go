@@ -11,6 +11,8 @@ type cursor struct {
 	next    int64
 	pending []*item
 	read    Mark
+	// formerlyRead is how far the last owner had read. It is zero in a rebuilt ledger, which does not say.
+	formerlyRead int64
 	// mustReach lifts the window's bound until the records of inherited claims have been read.
 	mustReach int64
 	// awaitsResend keeps the records from being taken while a replay sends older ones from other partitions.

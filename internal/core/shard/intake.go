@@ -55,9 +55,9 @@ func (in *intake) canTake(c *cursor, input Input) bool {
 	if c.awaitsResend && input.Offset >= c.stored.ResendUntil || sealed && c.kind == LaneSource && !needed {
 		return false
 	}
-	if needed && input.AfterMoved {
+	if needed && input.AfterMoved && l.cursor.formerlyRead > 0 {
 		// Waiting for an end that moves would read all that has come since into memory. The last owner had read far enough.
-		input.After = min(input.After, l.cursor.read.Offset)
+		input.After = min(input.After, l.cursor.formerlyRead)
 	}
 	// A home that waits for a resend is waiting for just these records, which are older than its own.
 	// A sealed one has dealt with all that was placed by the old count, and reads no further.

@@ -13,20 +13,21 @@ import (
 func TestAClaimedForwardedRecordWaitsOnlyForWhatTheLastOwnerHadRead(t *testing.T) {
 	forwarded := Source{Topic: "forwarded"}
 	feeds := []Feed{{Source: forwarded, Kind: ForwardSource, Lane: orders.Topic}, {Source: orders, Lane: orders.Topic}}
-	b := newBench(t, nil)
-	b.ledger.sum.Progress = &Progress{
-		Partitions: 1, Claims: []Claim{{ID: 1, Source: forwarded, CustomerID: "ann", OrderID: "B", Version: 1}},
-		Notes: ProgressNotes{Read: []Mark{{Source: orders, Offset: 1}}},
-	}
-	m := New(b.now, b.config, b.ledger, gate.New(gate.Config{}), Start{Fenced: b.now, Partitions: 1, Feeds: feeds})
-	copied := Input{Record: &event.Record{Value: []byte("ann B 1")}, After: 1_000_000, AfterMoved: true}
-	if m.Offer(b.now, forwarded, copied) {
-		t.Fatal("it is taken before the lane's record that went first")
-	}
-	m.Offer(b.now, orders, Input{Record: &event.Record{Value: []byte("ann A 1")}})
-	taken := m.Offer(b.now, forwarded, copied)
-	if m.Step(b.now); !taken || m.Inheriting() {
-		t.Error("it waits for all that the lane has got since")
+	for name, marks := range map[string][]Mark{"an owner's ledger": {{Source: orders, Offset: 1}}, "a rebuilt ledger": nil} {
+		b := newBench(t, nil)
+		b.ledger.sum.Progress = &Progress{
+			Partitions: 1, Claims: []Claim{{ID: 1, Source: forwarded, CustomerID: "ann", OrderID: "B", Version: 1}}, Notes: ProgressNotes{Read: marks},
+		}
+		m := New(b.now, b.config, b.ledger, gate.New(gate.Config{}), Start{Fenced: b.now, Partitions: 1, Feeds: feeds})
+		copied := Input{Record: &event.Record{Value: []byte("ann B 1")}, After: 1_000_000, AfterMoved: true}
+		if m.Offer(b.now, forwarded, copied) {
+			t.Fatalf("%s: it is taken before the lane's record that went first", name)
+		}
+		m.Offer(b.now, orders, Input{Record: &event.Record{Value: []byte("ann A 1")}})
+		taken := m.Offer(b.now, forwarded, copied)
+		if m.Step(b.now); taken != (marks != nil) || m.Inheriting() == taken {
+			t.Errorf("%s: after the lane's first record it is taken: %t, and the takeover reads on: %t", name, taken, m.Inheriting())
+		}
 	}
 }
 

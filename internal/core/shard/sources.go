@@ -21,7 +21,7 @@ func (so *sources) open(feeds []Feed, stored Progress) {
 	for _, feed := range feeds {
 		c := &cursor{kind: feed.Kind, stored: Position{Source: feed.Source, TopicID: feed.TopicID, Offset: feed.Offset}}
 		c.read, c.awaitsResend = stored.Notes.MarkOf(feed.Source), slices.Contains(stored.Notes.AwaitingResend, feed.Source)
-		if feed.Kind != CommandSource {
+		if c.formerlyRead = c.read.Offset; feed.Kind != CommandSource {
 			c.lane = so.scheduler.lane(feed.Lane)
 		}
 		if feed.Kind == LaneSource && feed.Source.Partition == so.config.Shard {
