@@ -72,10 +72,7 @@ func (g *sharedGate) unlock(now time.Time) {
 	g.healthDue = g.healthDue || healthDue
 	if deadline := g.gate.Deadline(); healthDue || !deadline.IsZero() && (g.deadline.IsZero() || deadline.Before(g.deadline)) {
 		g.deadline = deadline
-		select {
-		case g.rescheduled <- struct{}{}:
-		default:
-		}
+		nudge(g.rescheduled)
 	}
 }
 

@@ -23,6 +23,14 @@ func (m *mailbox) post(input func()) {
 
 func (m *mailbox) wake() { nudge(m.pending) }
 
+// dropSignal spares the owner an empty step. All that a signal can stand for must be looked at afterwards.
+func (m *mailbox) dropSignal() {
+	select {
+	case <-m.pending:
+	default:
+	}
+}
+
 // nudge leaves a signal in a channel with room for one, unless one is there.
 func nudge(signals chan<- struct{}) {
 	select {

@@ -100,9 +100,6 @@ func newMetrics(p *Processor) *metrics {
 }
 
 func (m *metrics) count(counts shard.Counts) {
-	if counts == (shard.Counts{}) {
-		return
-	}
 	for i, count := range [len(results)]int{counts.Confirmed, counts.Duplicate, counts.Stale, counts.Rejected, counts.Skipped, counts.Ignored} {
 		m.events[i].Add(int64(count))
 	}

@@ -92,7 +92,7 @@ func (o *owner) lose() {
 
 func (o *owner) run() {
 	o.session.gate.listen(o.number, o.notice)
-	timer := time.NewTimer(tickEvery)
+	timer := time.AfterFunc(tickEvery, o.mailbox.wake)
 	defer timer.Stop()
 	for tuned := (*tuning)(nil); ; {
 		if latest := o.session.tuning(); latest != tuned {
@@ -101,6 +101,9 @@ func (o *owner) run() {
 		}
 		// An answer can bring the shard its next permit, which then shares the step and its write to the journal.
 		o.mailbox.drain()
+		if o.mailbox.dropSignal(); o.session.tuning() != tuned {
+			continue
+		}
 		o.mailbox.drain()
 		wake := o.driver.Step()
 		if o.driver.Ended() {
@@ -110,10 +113,7 @@ func (o *owner) run() {
 			wake = due
 		}
 		resetTimer(timer, wake)
-		select {
-		case <-o.mailbox.pending:
-		case <-timer.C:
-		}
+		<-o.mailbox.pending
 	}
 	o.session.gate.listen(o.number, nil)
 	// Permits that were on their way go back to the gate.
