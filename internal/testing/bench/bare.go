@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/eoio/eoio/internal/testing/rig"
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // bareLoop is the ceiling: franz-go and net/http with no state, no parsing and no transaction.
@@ -36,7 +36,7 @@ func bareLoop(ctx context.Context, arguments []string) error {
 		queues[i] = make(chan *kgo.Record, queued/calls)
 		go func() {
 			for record := range queues[i] {
-				for !post(ctx, client, url, record.Value) && rig.Sleep(ctx, 20*time.Millisecond) == nil {
+				for !post(ctx, client, url, record.Value) && duration.Sleep(ctx, 20*time.Millisecond) == nil {
 				}
 				consumer.MarkCommitRecords(record)
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/testing/formats"
 	"github.com/eoio/eoio/internal/testing/rig"
 )
@@ -97,7 +98,7 @@ func (b *bench) remove(ctx context.Context, name string) error {
 	if _, err := b.admin.DeleteTopics(ctx, names...); err != nil {
 		return err
 	}
-	return rig.Sleep(ctx, time.Second)
+	return duration.Sleep(ctx, time.Second)
 }
 
 func (b *bench) chosen(entrants []entrant) []entrant {

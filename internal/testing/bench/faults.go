@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/demo/checker"
 	"github.com/eoio/eoio/internal/demo/simerp"
 	"github.com/eoio/eoio/internal/demo/traffic"
-	"github.com/eoio/eoio/internal/testing/rig"
 )
 
 // compareFaults runs each system once, since it reports counts and not speeds.
@@ -60,6 +60,6 @@ func (t *trial) survive(ctx context.Context) (checker.Report, error) {
 	defer cancel()
 	checker.Await(waiting, traffic.Sent(t.stream), t.erp.ERP, checker.Options{})
 	// A repeat of the last events may still be on its way.
-	err := rig.Sleep(ctx, 2*time.Second)
+	err := duration.Sleep(ctx, 2*time.Second)
 	return checker.CheckERP(traffic.Sent(t.stream), t.erp.ERP, checker.Options{}), err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/demo/checker"
 	"github.com/eoio/eoio/internal/demo/simerp"
 	"github.com/eoio/eoio/internal/testing/rig"
@@ -103,7 +104,7 @@ func (t *trial) await(ctx context.Context, done func(documents int) bool) error 
 		if time.Since(moved) > patience {
 			return t.process.explain(fmt.Sprintf("the books have stayed at %d documents for %s", documents, patience))
 		}
-		if err := rig.Sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := duration.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

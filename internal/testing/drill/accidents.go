@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/eoio/eoio/internal/testing/rig"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/topics"
 )
 
@@ -162,7 +162,7 @@ func (h *havoc) untilAccepted(ctx context.Context, arguments ...string) error {
 		result, err := h.Command(ctx, arguments...)
 		if err == nil && result.ExitCode != 0 {
 			refusal = fmt.Errorf("eoio %s: %s", arguments[0], result)
-			return errors.Join(errors.New("it was refused"), rig.Sleep(ctx, time.Second))
+			return errors.Join(errors.New("it was refused"), duration.Sleep(ctx, time.Second))
 		}
 		return err
 	})

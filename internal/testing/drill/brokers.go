@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/eoio/eoio/internal/testing/rig"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/topics"
 )
 
@@ -40,7 +40,7 @@ func (h *havoc) compact(ctx context.Context, _ int) error {
 	err = h.until(ctx, "compaction", func() bool {
 		// A segment is cleaned only after a later record has closed it.
 		h.released.Add(10)
-		if rig.Sleep(ctx, time.Second) != nil {
+		if duration.Sleep(ctx, time.Second) != nil {
 			return true
 		}
 		records, err := h.ReadTopic(ctx, names.Ledger())
@@ -80,7 +80,7 @@ func (h *havoc) bounce(ctx context.Context, broker int32) error {
 	if _, err := h.kafka.Run(ctx, "kill-broker", number); err != nil {
 		return err
 	}
-	if err := rig.Sleep(ctx, 12*time.Second); err != nil {
+	if err := duration.Sleep(ctx, 12*time.Second); err != nil {
 		return err
 	}
 	if _, err := h.kafka.Run(ctx, "start-broker", number); err != nil {
@@ -109,6 +109,6 @@ func (h *havoc) awaitReplicas(ctx context.Context) error {
 		found, err := h.Admin.ListTopicsWithInternal(ctx)
 		inSync := err == nil
 		found.EachPartition(func(p kadm.PartitionDetail) { inSync = inSync && p.Leader >= 0 && len(p.ISR) == len(h.brokers) })
-		return inSync || rig.Sleep(ctx, 500*time.Millisecond) != nil
+		return inSync || duration.Sleep(ctx, 500*time.Millisecond) != nil
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/demo/simerp"
 	"github.com/eoio/eoio/internal/demo/traffic"
 	"github.com/eoio/eoio/internal/testing/rig"
@@ -36,7 +37,7 @@ func measureGrowth(ctx context.Context, s *site) (_ figure, err error) {
 	due := func(number int) time.Time { return began.Add(time.Duration(number) * time.Second / growthRate) }
 	var took time.Duration
 	err = p.underLoad(ctx, func(number int) bool { return !time.Now().Before(due(number)) }, func(ctx context.Context) error {
-		if err := rig.Sleep(ctx, margin); err != nil {
+		if err := duration.Sleep(ctx, margin); err != nil {
 			return err
 		}
 		asked := time.Now()

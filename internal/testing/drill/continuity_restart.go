@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/eoio/eoio/dlt"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/testing/rig"
 )
 
@@ -99,7 +100,7 @@ func (p *pipeline) answerUntilAllCall(ctx context.Context, killed time.Time, ask
 		_, err := p.callingAgain(answering, killed, busyPartitions)
 		stop(err)
 	}()
-	for rig.Sleep(answering, time.Second) == nil {
+	for duration.Sleep(answering, time.Second) == nil {
 		listed, err := p.Command(ctx, "unknown", "list", "--json")
 		var letters []dlt.Summary
 		if err = errors.Join(err, json.Unmarshal([]byte(listed.Stdout), &letters)); err != nil {

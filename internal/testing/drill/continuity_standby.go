@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/eoio/eoio/internal/config"
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/core/event"
 	"github.com/eoio/eoio/internal/core/shard"
 	"github.com/eoio/eoio/internal/format/ledger"
@@ -130,7 +131,7 @@ func (p *pipeline) addInstance(ctx context.Context) (warming, silence time.Durat
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !p.isEven(ctx) {
-		if err := rig.Sleep(ctx, 500*time.Millisecond); err != nil {
+		if err := duration.Sleep(ctx, 500*time.Millisecond); err != nil {
 			return 0, 0, fmt.Errorf("waiting for the shards to move: %w", err)
 		}
 	}

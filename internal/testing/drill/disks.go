@@ -9,13 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/testing/rig"
 )
 
 // loseMachine takes an instance away with its disk, and replaces it only when the others have its shards.
 func (h *havoc) loseMachine(ctx context.Context, number int) error {
 	return h.crash(ctx, number, func(dir string) error {
-		return errors.Join(os.RemoveAll(dir), rig.Sleep(ctx, h.between(chaosSession, 2*chaosSession)))
+		return errors.Join(os.RemoveAll(dir), duration.Sleep(ctx, h.between(chaosSession, 2*chaosSession)))
 	})
 }
 

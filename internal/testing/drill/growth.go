@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/eoio/eoio/internal/testing/rig"
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // producersNotice is the growth's wait. The producer refreshes its metadata far more often, but shares the processors.
@@ -33,7 +33,7 @@ func (h *havoc) grow(ctx context.Context, number int) error {
 	load.Go(func() error { return h.keepBusy(loading, 4*producersNotice) })
 	defer func() { stopLoad(); _ = load.Wait() }()
 
-	err = errors.Join(rig.Sleep(ctx, killAfter), h.kill(ctx, number))
+	err = errors.Join(duration.Sleep(ctx, killAfter), h.kill(ctx, number))
 	if code := command.Wait(); err == nil && code != 0 {
 		err = h.untilAccepted(ctx, arguments...)
 	}

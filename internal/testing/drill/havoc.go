@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/testing/rig"
 )
 
@@ -67,7 +68,7 @@ func (h *havoc) keepBusy(ctx context.Context, length time.Duration) error {
 	const every, events = 100 * time.Millisecond, 3
 	for range length / every {
 		h.released.Add(events)
-		if err := rig.Sleep(ctx, every); err != nil {
+		if err := duration.Sleep(ctx, every); err != nil {
 			return err
 		}
 	}
@@ -166,13 +167,13 @@ func (h *havoc) fill(ctx context.Context, dir string) error {
 	for {
 		_, err := filler.Write(megabyte)
 		if errors.Is(err, syscall.ENOSPC) {
-			return rig.Sleep(ctx, 4*time.Second)
+			return duration.Sleep(ctx, 4*time.Second)
 		}
 		if err != nil {
 			return fmt.Errorf("filling the disk: %w", err)
 		}
 		h.released.Add(3) // An idle instance would not notice.
-		if err := rig.Sleep(ctx, 80*time.Millisecond); err != nil {
+		if err := duration.Sleep(ctx, 80*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -195,19 +196,19 @@ func (h *havoc) outage() time.Duration {
 
 func (h *havoc) freeze(ctx context.Context, number int) error {
 	instance := h.Instances()[number]
-	return errors.Join(instance.Freeze(), rig.Sleep(ctx, h.outage()), instance.Thaw())
+	return errors.Join(instance.Freeze(), duration.Sleep(ctx, h.outage()), instance.Thaw())
 }
 
 func (h *havoc) cutLink(ctx context.Context, number int) error {
 	l := h.links[number]
 	l.Cut(h.random.IntN(2) == 0)
 	defer l.Mend()
-	return rig.Sleep(ctx, h.outage())
+	return duration.Sleep(ctx, h.outage())
 }
 
 func (h *havoc) delayLink(ctx context.Context, number int) error {
 	l := h.links[number]
 	l.Delay(h.between(100*time.Millisecond, 2*time.Second))
 	defer l.Mend()
-	return rig.Sleep(ctx, h.between(2*time.Second, 4*time.Second))
+	return duration.Sleep(ctx, h.between(2*time.Second, 4*time.Second))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/demo/checker"
 	"github.com/eoio/eoio/internal/demo/simerp"
 	"github.com/eoio/eoio/internal/demo/traffic"
@@ -75,7 +76,7 @@ func (p *pipeline) produce(ctx context.Context, allowed func(number int) bool) e
 	paced := func(yield func(traffic.Event) bool) {
 		for e := range traffic.Generate(p.stream) {
 			for !allowed(int(p.produced.Load())) {
-				if rig.Sleep(ctx, 20*time.Millisecond) != nil {
+				if duration.Sleep(ctx, 20*time.Millisecond) != nil {
 					return
 				}
 			}
@@ -98,7 +99,7 @@ func (p *pipeline) until(ctx context.Context, what string, done func() bool) err
 			status, _ := p.Command(ctx, "status")
 			return fmt.Errorf("waiting for %s: the books have stayed at %d documents for %s\n%s", what, before, patience, status.Stdout)
 		}
-		if err := rig.Sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := duration.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,7 @@ func (p *pipeline) until(ctx context.Context, what string, done func() bool) err
 
 // verdict waits until nothing is unread or open, stops the instances, and judges the books.
 func (p *pipeline) verdict(ctx context.Context) error {
-	err := p.until(ctx, "everything to be dealt with", func() bool { return p.drained(ctx) || rig.Sleep(ctx, time.Second) != nil })
+	err := p.until(ctx, "everything to be dealt with", func() bool { return p.drained(ctx) || duration.Sleep(ctx, time.Second) != nil })
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/eoio/eoio/internal/testing/rig"
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // progress is how far the pipelines of a chaos drill have come. It is safe for concurrent use.
@@ -53,7 +53,7 @@ func (p *progress) count(kind string, took time.Duration) {
 
 func (p *progress) logUntil(ctx context.Context) {
 	const every = 20 * time.Second
-	for rig.Sleep(ctx, every) == nil {
+	for duration.Sleep(ctx, every) == nil {
 		p.mu.Lock()
 		log.Printf("%d of %d faults after %s: %s", p.done, p.planned, time.Since(p.began).Round(time.Second), strings.Join(p.doing, ", "))
 		p.mu.Unlock()

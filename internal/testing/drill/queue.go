@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/eoio/eoio/internal/testing/rig"
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // queue holds the faults that are still to come. A pipeline takes one when it is ready, so that all end at about the same time.
@@ -30,7 +30,7 @@ func (q *queue) next(ctx context.Context) (f fault, release func(), found bool) 
 			f, q.faults = q.faults[first], slices.Concat(q.faults[:first], q.faults[first+1:])
 		}
 		q.mu.Unlock()
-		if first >= 0 || left == 0 || rig.Sleep(ctx, 200*time.Millisecond) != nil {
+		if first >= 0 || left == 0 || duration.Sleep(ctx, 200*time.Millisecond) != nil {
 			return f, release, first >= 0
 		}
 	}

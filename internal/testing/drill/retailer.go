@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/demo/simerp"
 	"github.com/eoio/eoio/internal/demo/traffic"
 	"github.com/eoio/eoio/internal/testing/rig"
@@ -114,11 +115,11 @@ func (r *retailer) live(ctx context.Context, p *pipeline, down time.Time) (caugh
 	})
 	work.Go(func() error {
 		defer p.ended.Store(true)
-		if err := rig.Sleep(working, time.Until(down)); err != nil {
+		if err := duration.Sleep(working, time.Until(down)); err != nil {
 			return err
 		}
 		p.erp.ChangeFaults(func(faults *simerp.Faults) { faults.Down = true })
-		if err := rig.Sleep(working, time.Until(down.Add(r.Outage-backEarly))); err != nil {
+		if err := duration.Sleep(working, time.Until(down.Add(r.Outage-backEarly))); err != nil {
 			return err
 		}
 		p.erp.ChangeFaults(func(faults *simerp.Faults) { faults.Down = false })

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/eoio/eoio/internal/config/duration"
 	"github.com/eoio/eoio/internal/demo/simerp"
 	"github.com/eoio/eoio/internal/testing/rig"
 )
@@ -63,7 +64,7 @@ func TestTheRetailersNightHasNoFailedCallAndNoAlert(t *testing.T) {
 	from = time.Now().Truncate(time.Second).Add(time.Second)
 	s.Config.More = rig.Window(from, 4*time.Second, time.UTC)
 	r.reload("applied", true, first, second)
-	must(t, rig.Sleep(s.ctx, time.Until(from)))
+	must(t, duration.Sleep(s.ctx, time.Until(from)))
 	booked := s.erp.Books().Len()
 	s.produce(stream[500:])
 	s.drain()

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // Recording holds the instances' metrics second by second, as Prometheus would have scraped them.
@@ -42,7 +44,7 @@ func (r *Rig) Record(ctx context.Context) *Recording {
 	recording := &Recording{stop: stop, done: make(chan struct{}), values: map[string][]string{}}
 	go func() {
 		defer close(recording.done)
-		for ok := true; ok; ok = Sleep(ctx, time.Second) == nil {
+		for ok := true; ok; ok = duration.Sleep(ctx, time.Second) == nil {
 			pages := map[string]string{}
 			for _, instance := range r.instances {
 				if page, err := instance.Get(ctx, "/metrics"); err == nil {

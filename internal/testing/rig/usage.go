@@ -2,11 +2,9 @@ package rig
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"strconv"
-	"time"
 )
 
 // AnonymousBytes returns a Linux process's resident memory without mapped files, such as Badger's tables.
@@ -25,13 +23,3 @@ func AnonymousBytes(pid int) (int64, error) {
 
 // ProcessID returns that of the instance's latest start.
 func (i *Instance) ProcessID() int { return i.process.command.Process.Pid }
-
-// Sleep fails if ctx ends first.
-func Sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
-}
