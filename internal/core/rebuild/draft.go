@@ -25,9 +25,9 @@ type draft struct {
 	// interrupted holds the sequences in which an unexplained record has been sighted.
 	interrupted map[shard.SequenceID]bool
 	histories   map[string]*history
-	// copies are the forwarded records that have letters, and homes what their sequences have shown on the home partition.
-	copies []openCopy
-	homes  map[shard.SequenceID]homeRun
+	// These are for the letters of forwarded records.
+	copies, originals []lettered
+	homes             map[shard.SequenceID]homeRun
 }
 
 type draftOpen struct {
@@ -60,7 +60,7 @@ func (s *Survey) Entries(number int32, facts iter.Seq[Fact]) shard.Changes {
 		}
 	}
 	applyOutcomes()
-	d.rereadCopies()
+	d.rereadForwarded()
 	for _, key := range slices.Sorted(maps.Keys(d.outcomes)) {
 		d.openWithoutRecord(d.outcomes[key])
 	}
@@ -207,11 +207,11 @@ func (d *draft) sight(s *Sighting, removes bool) {
 		d.reread(s, removes, true)
 		return
 	case open != nil && source.Feed.Kind == shard.ForwardSource:
-		d.copies = append(d.copies, openCopy{s, open})
+		d.copies = append(d.copies, lettered{s, open})
 		open.sighted = open.sighted || open.Open.Origin == s.Origin
 	case open != nil:
 		if !open.sighted {
-			d.noteInTurn(s, &open.Open)
+			d.noteInTurn(s, open)
 		}
 		open.sighted = true
 	case !d.closes(s):
