@@ -17,6 +17,7 @@ import (
 	"github.com/eoio/eoio/internal/core/shard"
 	"github.com/eoio/eoio/internal/format/ledger"
 	"github.com/eoio/eoio/internal/format/wire"
+	"github.com/eoio/eoio/internal/kafka"
 )
 
 const (
@@ -183,6 +184,9 @@ func addEncoded[T any](b *batch, topic string, partition int32, values []T, enco
 }
 
 func (w *writer) transact(ctx context.Context, records []*kgo.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
 	if err := w.client.BeginTransaction(); err != nil {
 		return err
 	}
@@ -199,5 +203,5 @@ func (w *writer) transact(ctx context.Context, records []*kgo.Record) error {
 	if w.reinitialised.Load() {
 		return errReinitialised
 	}
-	return w.client.EndTransaction(ctx, kgo.TryCommit)
+	return kafka.EndTransaction(ctx, w.client, kgo.TryCommit, records[0].Topic, records[0].Partition)
 }

@@ -67,7 +67,7 @@ func (f *fixture) begin(number int32, entries []ledger.Entry) int64 {
 func (f *fixture) commit(number int32, entries []ledger.Entry) int64 {
 	f.Helper()
 	next := f.begin(number, entries)
-	check(f, f.writer.EndTransaction(f.Context(), kgo.TryCommit))
+	check(f, kafka.EndTransaction(f.Context(), f.writer, kgo.TryCommit, f.topic, number))
 	return next
 }
 

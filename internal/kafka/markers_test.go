@@ -114,7 +114,7 @@ func TestAnOrdinaryAbortErasesNothing(t *testing.T) {
 	defer client.Close()
 	f.check(client.BeginTransaction())
 	f.write(client, "committed")
-	f.check(client.EndTransaction(t.Context(), kgo.TryCommit))
+	f.check(EndTransaction(t.Context(), client, kgo.TryCommit, f.topic, 0))
 	f.check(client.BeginTransaction())
 	f.write(client, "aborted")
 	always := func(*kgo.Record) bool { return true }

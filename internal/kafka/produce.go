@@ -2,8 +2,11 @@ package kafka
 
 import (
 	"context"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/eoio/eoio/internal/config/duration"
 )
 
 // Produce writes records and waits until Kafka has all of them, one fails, or ctx ends.
@@ -24,4 +27,17 @@ func Produce(ctx context.Context, client *kgo.Client, records ...*kgo.Record) er
 		}
 	}
 	return nil
+}
+
+// EndTransaction ends a transaction that has written to the given partition. The client can send a topic's first records
+// before it lists the topic's partitions. Until it does, it takes the transaction for empty, and reports a commit that it never made.
+func EndTransaction(ctx context.Context, client *kgo.Client, how kgo.TransactionEndTry, topic string, partition int32) error {
+	for {
+		if leader, _, _ := client.PartitionLeader(topic, partition); leader >= 0 {
+			return client.EndTransaction(ctx, how)
+		}
+		if err := duration.Sleep(ctx, time.Millisecond); err != nil {
+			return err
+		}
+	}
 }

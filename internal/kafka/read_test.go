@@ -51,7 +51,7 @@ func (f *fixture) begin(value string) func(kgo.TransactionEndTry) {
 	f.t.Cleanup(client.Close)
 	f.check(client.BeginTransaction())
 	f.write(client, value)
-	return func(how kgo.TransactionEndTry) { f.check(client.EndTransaction(f.t.Context(), how)) }
+	return func(how kgo.TransactionEndTry) { f.check(EndTransaction(f.t.Context(), client, how, f.topic, 0)) }
 }
 
 func (f *fixture) visit(record *kgo.Record) error {

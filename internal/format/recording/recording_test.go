@@ -143,7 +143,7 @@ func (p *pipeline) fill(writer *kgo.Client, topic string, partition int32, offse
 		case entry.Commit:
 			must(p, writer.BeginTransaction())
 			must(p, kafka.Produce(p.Context(), writer, transaction...))
-			must(p, writer.EndTransaction(p.Context(), kgo.TryCommit))
+			must(p, kafka.EndTransaction(p.Context(), writer, kgo.TryCommit, topic, partition))
 			transaction = nil
 			p.await(topic+" has a marker at offset "+strconv.Itoa(offset), func() bool {
 				ends, err := p.cluster.EndOffsets(p.Context(), topic, partition)

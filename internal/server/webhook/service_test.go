@@ -95,7 +95,7 @@ func (p *pipeline) transact(end kgo.TransactionEndTry, records ...*kgo.Record) {
 	defer client.Close()
 	must(p.t, client.BeginTransaction())
 	must(p.t, kafka.Produce(p.t.Context(), client, records...))
-	must(p.t, client.EndTransaction(p.t.Context(), end))
+	must(p.t, kafka.EndTransaction(p.t.Context(), client, end, records[0].Topic, records[0].Partition))
 }
 
 func (p *pipeline) confirm(customer, key string) {

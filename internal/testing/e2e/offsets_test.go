@@ -14,6 +14,7 @@ import (
 	"github.com/eoio/eoio/internal/demo/checker"
 	"github.com/eoio/eoio/internal/demo/simerp"
 	"github.com/eoio/eoio/internal/demo/traffic"
+	"github.com/eoio/eoio/internal/kafka"
 	"github.com/eoio/eoio/internal/testing/rig"
 )
 
@@ -60,7 +61,7 @@ func (s *scene) produceInTransaction(end kgo.TransactionEndTry, prefix string) {
 	events := slices.Collect(traffic.Generate(traffic.Options{Seed: 6, Events: 20, Prefix: prefix}))
 	must(s.t, client.BeginTransaction())
 	must(s.t, traffic.Produce(s.ctx, client, s.Config.Name, slices.Values(events)))
-	must(s.t, client.EndTransaction(s.ctx, end))
+	must(s.t, kafka.EndTransaction(s.ctx, client, end, s.Config.Name, 0))
 	for _, e := range events {
 		if end == kgo.TryAbort {
 			e.Expect = checker.Refused
